@@ -1,0 +1,1 @@
+"""Reading, writing and transforming sound. Nothing here knows about voices."""

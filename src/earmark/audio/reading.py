@@ -1,0 +1,157 @@
+"""Sound from a path, a file object or an array, a block at a time."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any, BinaryIO, Protocol
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.audio.spectrum import Wave
+from earmark.errors import EarmarkError
+
+type PathLike = str | os.PathLike[str]
+type Source = PathLike | BinaryIO | NDArray[Any] | tuple[NDArray[Any], int]
+
+RATES = range(4_000, 384_001)  # Hz
+MOST_CHANNELS = 32
+LOUDEST = 2.0**32  # times full scale: floats on an integer's scale pass, and their squares cannot overflow
+BLOCK = 32_768  # samples
+
+
+@dataclass(frozen=True)
+class Format:
+    rate: int
+    channels: int
+    layout: str  # FFmpeg's name for the channels' roles
+    is_16_bit: bool
+
+
+class Recording(Protocol):
+    name: str
+    format: Format
+    seconds: float | None  # what the header claims: good for a progress bar and nothing else
+
+    def blocks(self) -> Iterator[Wave]:
+        """(channels, samples) arrays from start to end. Each call starts again."""
+
+
+def _check_format(name: str, rate: int, channels: int) -> None:
+    if rate not in RATES:
+        raise EarmarkError(f"{name} has a sample rate of {rate} Hz; it must be {RATES[0]} to {RATES[-1]}")
+    if not 1 <= channels <= MOST_CHANNELS:
+        raise EarmarkError(f"{name} has {channels} channels; it must have 1 to {MOST_CHANNELS}")
+
+
+def _checked(name: str, block: Wave) -> Wave:
+    if not np.abs(block).max() <= LOUDEST:
+        raise EarmarkError(f"{name} holds samples that are not numbers or are impossibly large")
+    return block
+
+
+class ArrayRecording:
+    """The shorter axis of an array is its channels. Integers are scaled so that full scale is one."""
+
+    def __init__(self, array: NDArray[Any], rate: int | None, name: str) -> None:
+        if rate is None:
+            raise EarmarkError(f"{name} is an array, so give its sample_rate")
+        if array.ndim not in (1, 2) or not (array.dtype.kind == "f" or array.dtype in (np.int16, np.int32)):
+            raise EarmarkError(f"{name} must be a 1-D or 2-D array of floats, int16 or int32")
+        self.channels_first = array.ndim == 2 and (0 < array.shape[0] < array.shape[1] or array.shape[1] == 0)
+        self._samples = array if self.channels_first else np.atleast_2d(array.T)
+        self._scale = 1 if array.dtype.kind == "f" else 2.0 ** (1 - 8 * array.itemsize)
+        channels, length = self._samples.shape
+        _check_format(name, rate, channels)
+        layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
+        self.name, self.format = name, Format(int(rate), channels, layout, array.dtype == np.int16)
+        self.seconds: float | None = length / rate
+
+    def blocks(self) -> Iterator[Wave]:
+        for start in range(0, self._samples.shape[1], BLOCK):
+            yield _checked(self.name, self._samples[:, start : start + BLOCK].astype(np.float32) * self._scale)
+
+
+class FileRecording:
+    """The main sound track of anything that FFmpeg reads."""
+
+    def __init__(self, source: Path | BinaryIO, name: str) -> None:
+        self.name, self._source, self.seconds = name, source, None
+        with self._opened() as file:
+            if not file.seekable():  # a pipe can be read only once
+                self._source = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._source.close)
+                shutil.copyfileobj(file, self._source)
+        with closing(self._frames()) as frames:
+            if (first := next(frames, None)) is None:
+                raise EarmarkError(f"{name} holds no sound")
+        _check_format(name, first.rate, first.layout.nb_channels)
+        self.format = Format(first.rate, first.layout.nb_channels, first.layout.name, first.format.bits <= 16)
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        try:
+            with self._source.open("rb") if isinstance(self._source, Path) else nullcontext(self._source) as file:
+                yield file
+        except av.FFmpegError as error:
+            raise EarmarkError(f"{self.name} is damaged, or is not audio or video ({error.strerror})") from error
+        except OSError as error:
+            raise EarmarkError(f"cannot read {self.name}: {error.strerror or error}") from error
+
+    def _frames(self) -> Generator[av.AudioFrame, None, None]:
+        with self._opened() as file:
+            if not file.seek(0, os.SEEK_END):
+                raise EarmarkError(f"{self.name} is empty")
+            file.seek(0)
+            # FFmpeg gets an open file and no protocols, so neither a name nor a playlist can send it elsewhere.
+            with av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container:
+                if not container.streams.audio:
+                    raise EarmarkError(f"{self.name} has no sound track")
+                self.seconds = container.duration / av.time_base if container.duration else None
+                tracks = container.streams.audio
+                yield from container.decode(max(tracks, key=lambda t: bool(t.disposition & t.disposition.default)))
+
+    def blocks(self) -> Iterator[Wave]:
+        # A broadcast may change its rate or channels midway, and a resampler takes one kind of frame.
+        for _, frames in groupby(self._frames(), lambda frame: (frame.rate, frame.layout.name, frame.format.name)):
+            resampler = av.AudioResampler("flt", self.format.layout, self.format.rate, frame_size=BLOCK)
+            for frame in chain(frames, [None]):
+                for block in resampler.resample(frame):
+                    yield _checked(self.name, block.to_ndarray().reshape(-1, self.format.channels).T)
+
+
+def open_recording(source: Source, sample_rate: int | None = None, role: str = "the recording") -> Recording:
+    """`sample_rate` is for a bare array, and `role` names in messages a source that has no name."""
+    match source:
+        case str() | os.PathLike():
+            return FileRecording(Path(source), os.fspath(source))
+        case (np.ndarray() as array, rate):
+            return ArrayRecording(array, rate, role)
+        case _ if hasattr(source, "read"):
+            return FileRecording(source, role)
+        case _ if hasattr(source, "__array__"):
+            return ArrayRecording(np.asarray(source), sample_rate, role)
+    raise EarmarkError(f"{role} must be a path, a binary file object or an array, not {type(source).__name__}")
+
+
+def stretch_of(recording: Recording, start: int, end: int) -> Iterator[Wave]:
+    """The blocks between two sample positions, or as many of them as there are."""
+    position = 0
+    for block in recording.blocks():
+        if position + block.shape[1] > start:
+            yield block[:, max(start - position, 0) : end - position]
+        position += block.shape[1]
+        if position >= end:
+            return
+
+
+def read(recording: Recording) -> Wave:
+    """All of it at once, as (channels, samples)."""
+    return np.concatenate([np.zeros((recording.format.channels, 0), np.float32), *recording.blocks()], 1)

@@ -1,0 +1,1 @@
+"""The networks that pull one voice out of a window of sound."""

@@ -1,0 +1,74 @@
+"""Bandnet as the extraction loop sees it: waves in, waves out, whichever runtime does the arithmetic."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.audio.spectrum import HOP, Array, Wave, istft, level, padded, stft
+from earmark.backbones.bandnet.shape import FRAMES, FRAMES_PER_TOKEN, SIZES, SPEAKER, WINDOW
+from earmark.backbones.devices import require_torch
+from earmark.errors import EarmarkError
+from earmark.extraction.backbone import Embeddings, Enrollment, Entry, Estimate, direction
+
+GRAPHS = (Path(__file__).with_name("listen.onnx"), Path(__file__).with_name("separate.onnx"))  # of size "small"
+
+
+class Tokens(NamedTuple):
+    as_sample: Array
+    as_memory: Array
+
+
+def reading_of(enrollment: Enrollment) -> tuple[Array, Array]:
+    """The tokens and the summary that the network takes. The user's sample always comes first (Eq. 6)."""
+    samples, memories = enrollment
+    tokens = np.concatenate([*(e.code.as_sample for e in samples), *(e.code.as_memory for e in memories)])
+    own, learned = ([e.embeddings.speaker for e in entries] for entries in enrollment)
+    return tokens, np.concatenate([direction(own), direction(learned) if learned else np.zeros(SPEAKER, np.float32)])
+
+
+@dataclass
+class BandnetBackbone:
+    _listen: Callable[..., list[Array]]
+    _separate: Callable[..., list[Array]]
+    window: int = WINDOW
+
+    def _hear(self, wave: Wave) -> tuple[Array, Array, Entry]:
+        spectrum = stft(padded(wave / level(wave), WINDOW))
+        planes = np.stack([spectrum.real, spectrum.imag])[None]
+        usable = np.arange(FRAMES) * HOP <= len(wave)
+        frames, tokens, speaker, emotion = self._listen(planes, usable[None])
+        code = Tokens(*tokens[:, 0, usable[::FRAMES_PER_TOKEN]])
+        return planes, frames, Entry(wave, Embeddings(direction(speaker), direction(emotion)), code)
+
+    def encode(self, wave: Wave) -> Entry:
+        return self._hear(wave)[2]
+
+    def separate(self, mixture: Wave, recall: Callable[[Embeddings], Enrollment]) -> Estimate:
+        planes, frames, heard = self._hear(mixture)
+        tokens, summary = reading_of(recall(heard.embeddings))
+        (estimate,), (speaking,) = self._separate(planes, frames, tokens[None], summary[None])
+        wave = istft(estimate[0] + 1j * estimate[1])[: len(mixture)] * level(mixture)
+        return Estimate(wave, (speaking[:-1] + speaking[1:])[: len(mixture) // HOP] / 2)
+
+
+def with_openvino(weights: Mapping[str, np.ndarray]) -> BandnetBackbone:
+    from earmark.backbones.compiled import Compiled
+
+    with ThreadPoolExecutor() as pool:
+        listen, separate = pool.map(Compiled, GRAPHS, [weights] * 2)
+    return BandnetBackbone(listen, separate)
+
+
+def with_torch(size: str, weights: Mapping[str, np.ndarray], device: str) -> BandnetBackbone:
+    require_torch(f"a {size} model on {device}", "cuda")
+    from earmark.backbones.bandnet.passes import Listen, Separate, network_from
+
+    try:
+        network = network_from(SIZES[size], weights).to(device)
+    except RuntimeError as error:
+        raise EarmarkError(f"cannot run the model on {device}: {' '.join(str(error).split())[:200]}") from error
+    return BandnetBackbone(Listen(network).run, Separate(network).run)

@@ -1,0 +1,41 @@
+"""Bandnet's two passes as modules with flat inputs and outputs: what PyTorch runs and what is exported."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from earmark.audio.spectrum import Array
+from earmark.backbones.bandnet.network import Bandnet, Enrollment
+from earmark.backbones.bandnet.shape import Size
+
+
+class Pass(nn.Module):
+    def __init__(self, network: Bandnet) -> None:
+        super().__init__()
+        self.network = network
+
+    @torch.inference_mode()
+    def run(self, *inputs: Array) -> list[Array]:
+        device = self.network.origin.device
+        return [y.cpu().numpy() for y in self(*(torch.as_tensor(x, device=device) for x in inputs))]
+
+
+class Listen(Pass):
+    def forward(self, spectrum: Tensor, usable: Tensor) -> tuple[Tensor, ...]:
+        heard = self.network.listener(spectrum, usable)
+        return heard.frames, self.network.tokens(heard.frames), heard.speaker, heard.emotion
+
+
+class Separate(Pass):
+    def forward(self, spectrum: Tensor, frames: Tensor, tokens: Tensor, summary: Tensor) -> tuple[Tensor, ...]:
+        estimate, speaking = self.network(spectrum, frames, Enrollment(tokens, summary))
+        return estimate, speaking.sigmoid()
+
+
+def network_from(size: Size, weights: Mapping[str, np.ndarray]) -> Bandnet:
+    with torch.random.fork_rng([]):  # building a network draws numbers, and the caller's seed is not ours to move
+        network = Bandnet(size)
+    network.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
+    return network.to(memory_format=torch.channels_last).eval()

@@ -1,0 +1,55 @@
+"""What the extraction loop asks of a network. All sound here is one channel at 16 kHz."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.audio.spectrum import Wave
+
+type Vector = NDArray[np.float32]
+
+
+class Embeddings(NamedTuple):
+    """Who is speaking and in what mood, each at unit length."""
+
+    speaker: Vector
+    emotion: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A piece of the target's speech, encoded once and for all."""
+
+    wave: Wave
+    embeddings: Embeddings
+    code: Any  # whatever the backbone wants back when this entry is enrolled
+
+
+class Enrollment(NamedTuple):
+    samples: tuple[Entry, ...]  # from the user
+    memories: tuple[Entry, ...]  # our own earlier estimates
+
+
+class Estimate(NamedTuple):
+    wave: Wave  # as long as the mixture, at the target's own level
+    speaking: Vector  # for each hop, the probability that the target speaks
+
+
+class Backbone(Protocol):
+    """Its methods take whole hops of sound, at most `window` samples, and may be called from several threads."""
+
+    window: int
+
+    def encode(self, wave: Wave) -> Entry: ...
+
+    def separate(self, mixture: Wave, recall: Callable[[Embeddings], Enrollment]) -> Estimate:
+        """The voice of the enrollment that `recall` gives for the mixture's embeddings."""
+
+
+def direction(vectors: list[Vector] | Vector) -> Vector:
+    """The mean of some vectors, at unit length."""
+    total: Vector = np.sum(vectors, 0)
+    return total / np.float32(np.linalg.norm(total) + 1e-12)

@@ -1,0 +1,37 @@
+"""Our stored files: safetensors, which holds no code, labelled with a kind and a version."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from earmark.errors import EarmarkError
+
+type Tensors = Mapping[str, np.ndarray]
+
+VERSIONS = {"model": 1, "memory": 1}
+
+
+def pack(kind: str, tensors: Tensors, notes: Mapping[str, str]) -> bytes:
+    label = {"format": f"earmark-{kind}", "version": str(VERSIONS[kind])}
+    return save({name: np.array(tensor, order="C") for name, tensor in tensors.items()}, {**notes, **label})
+
+
+def unpack(kind: str, path: Path) -> tuple[Tensors, Mapping[str, str]]:
+    if not path.is_file():
+        raise EarmarkError(f"cannot read {path}: there is no such file")
+    try:
+        with safe_open(path, "numpy") as file:
+            notes = file.metadata() or {}
+            if notes.get("format") != f"earmark-{kind}":
+                raise EarmarkError(f"{path} is not an Earmark {kind}")
+            if notes.get("version") != str(VERSIONS[kind]):
+                raise EarmarkError(f"{path} is a {kind} from a newer Earmark; upgrade to open it")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, OSError, TypeError) as error:
+        raise EarmarkError(f"{path} is damaged, or is not an Earmark {kind} ({error})") from error
+    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise EarmarkError(f"{path} is damaged: it holds values that are not numbers")
+    return tensors, notes

@@ -1,0 +1,1 @@
+"""Training. It needs PyTorch, and nothing that extracts a voice imports it."""

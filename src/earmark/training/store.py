@@ -1,0 +1,69 @@
+"""Sound decoded once into one file on disk, so that a corpus of any size is read at random."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import batched
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.audio.spectrum import Wave
+from earmark.files import replacing
+
+FULL_SCALE = 32_767
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A file, or a stretch of it in samples at 16 kHz."""
+
+    path: Path
+    start: int = 0
+    end: int | None = None
+
+
+class Store:
+    """A list of takes. Each is several cuts joined, and is read as an endless loop."""
+
+    def __init__(self, takes: Sequence[Sequence[Cut]], cache: Path, read: Callable[[Path], Wave]) -> None:
+        stamps = [[(str(c.path.resolve()), c.path.stat().st_size, c.start, c.end) for c in take] for take in takes]
+        self.path = cache / f"{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}.pcm"
+        index = self.path.with_suffix(".json")
+        if not index.exists():
+            cache.mkdir(parents=True, exist_ok=True)
+            lengths = self._decode(takes, lru_cache(8)(read))
+            with replacing(index) as file:
+                file.write(json.dumps(lengths).encode())
+        self.lengths = np.array(json.loads(index.read_text()), np.int64)
+        self.starts = self.lengths.cumsum() - self.lengths
+
+    def _decode(self, takes: Iterable[Sequence[Cut]], read: Callable[[Path], Wave]) -> list[int]:
+        def quantised(cut: Cut) -> NDArray[np.int16]:
+            return (read(cut.path)[cut.start : cut.end].clip(-1, 1) * FULL_SCALE).round().astype(np.int16)
+
+        def joined(take: Sequence[Cut]) -> NDArray[np.int16]:
+            return np.concatenate([quantised(cut) for cut in take])
+
+        with replacing(self.path) as file, ThreadPoolExecutor() as pool:
+            return [file.write(pcm.data) // 2 for some in batched(takes, 16) for pcm in pool.map(joined, some)]  # noqa: B911
+
+    @cached_property
+    def _samples(self) -> NDArray[np.int16]:
+        return np.memmap(self.path, np.int16, "r")
+
+    def __getstate__(self) -> Mapping[str, object]:
+        """A worker process maps the file again instead of receiving a copy."""
+        return {name: value for name, value in vars(self).items() if name != "_samples"}
+
+    def read(self, take: int, offset: int, count: int) -> Wave:
+        loop = self._samples[self.starts[take] : self.starts[take] + self.lengths[take]]
+        offset %= len(loop)
+        pcm = loop[offset : offset + count]
+        if missing := count - len(pcm):
+            pcm = np.concatenate([pcm, np.resize(loop[:missing], missing)])
+        return np.asarray(pcm, np.float32) / FULL_SCALE
