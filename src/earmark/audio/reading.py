@@ -60,19 +60,23 @@ def _checked(name: str, block: Wave) -> Wave:
 class ArrayRecording:
     """The shorter axis of an array is its channels. Integers are scaled so that full scale is one."""
 
-    def __init__(self, array: NDArray[Any], rate: int | None, name: str) -> None:
+    def __init__(self, array: NDArray[Any], rate: int | None, name: str, *, channels_first: bool = False) -> None:
         if rate is None:
             raise EarmarkError(f"{name} is an array, so give its sample_rate")
         if array.ndim not in (1, 2) or not (array.dtype.kind == "f" or array.dtype in (np.int16, np.int32)):
             raise EarmarkError(f"{name} must be a 1-D or 2-D array of floats, int16 or int32")
-        self.channels_first = array.ndim == 2 and (0 < array.shape[0] < array.shape[1] or array.shape[1] == 0)
-        self._samples = array if self.channels_first else np.atleast_2d(array.T)
+        self._flat = array.ndim == 1
+        self._channels_first = channels_first or self._flat or 0 < len(array) < array.shape[1] or not array.shape[1]
+        self._samples = np.atleast_2d(array) if self._channels_first else array.T
         self._scale = 1 if array.dtype.kind == "f" else 2.0 ** (1 - 8 * array.itemsize)
         channels, length = self._samples.shape
         _check_format(name, rate, channels)
         layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
         self.name, self.format = name, Format(int(rate), channels, layout, array.dtype == np.int16)
         self.seconds: float | None = length / rate
+
+    def shaped_alike(self, channels: Wave) -> Wave:
+        return channels.reshape(-1) if self._flat else channels if self._channels_first else channels.T
 
     def blocks(self) -> Iterator[Wave]:
         for start in range(0, self._samples.shape[1], BLOCK):

@@ -35,7 +35,10 @@ class Enrollment(NamedTuple):
 
 class Estimate(NamedTuple):
     wave: Wave  # as long as the mixture, at the target's own level
-    speaking: Vector  # for each hop, the probability that the target speaks
+    # For each hop, the probability...
+    speaking: Vector  # that the target speaks
+    overlap: Vector  # that any two people speak at once
+    noise: Vector  # that there is loud noise
 
 
 class Backbone(Protocol):

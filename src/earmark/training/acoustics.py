@@ -54,24 +54,27 @@ class Acoustics:
             return 1.0
         return (0.5 + 0.5 * np.tanh((self.rng.uniform(3400, 4100) - HERTZ) / 80)).astype(np.float32)
 
-    def noise(self, line: Wave | float = 1.0) -> Wave:
-        wave = self.rng.standard_normal(SIZE, np.float32)
+    def noise(self, line: Wave | float = 1.0, size: int = SIZE) -> Wave:
+        wave = self.rng.standard_normal(size, np.float32)
         if self.noises is None:
-            return through(wave, line * (HERTZ + 30) ** -self.rng.uniform(0, 1))
+            return through(wave, line * (HERTZ + 30) ** -self.rng.uniform(0, 1), size)
         take = int(self.rng.choice(len(self.noises.lengths), p=(w := self.noises.lengths**0.5) / w.sum()))
-        recorded = unit(self.noises.read(take, int(self.rng.integers(self.noises.lengths[take])), SIZE))
-        return through(recorded + wave * gain(self.rng.uniform(-55, -10)), line)
+        recorded = unit(self.noises.read(take, int(self.rng.integers(self.noises.lengths[take])), size))
+        return through(recorded + wave * gain(self.rng.uniform(-55, -10)), line, size)
 
 
-def source_length(pace: float) -> int:
+def source_length(pace: float, size: int = SIZE) -> int:
     """How many samples `through` needs in order to play them at `pace`."""
-    return int(fft.next_fast_len(round(SIZE * pace)))
+    return int(fft.next_fast_len(round(size * pace)))
 
 
-def through(wave: Wave, response: Spectrum | Wave | float) -> Wave:
-    """One window at unit level: `wave` squeezed to SIZE samples, which changes its pace, then filtered."""
-    if len(wave) != SIZE or not isinstance(response, float):
-        spectrum = np.zeros(len(HERTZ), np.complex64)
-        spectrum[: len(wave) // 2 + 1] = fft.rfft(wave)[: len(HERTZ)]
-        wave = fft.irfft(spectrum * response)
+def through(wave: Wave, response: Spectrum | Wave | float, size: int = SIZE) -> Wave:
+    """At most a window, at unit level: `wave` squeezed to `size`, which changes its pace, then filtered.
+
+    `size` divides SIZE.
+    """
+    if len(wave) != size or not isinstance(response, float):
+        spectrum = np.zeros(size // 2 + 1, np.complex64)
+        spectrum[: len(wave) // 2 + 1] = fft.rfft(wave)[: len(spectrum)]
+        wave = fft.irfft(spectrum * (response if isinstance(response, float) else response[:: SIZE // size]))
     return unit(wave[-WINDOW:])

@@ -4,20 +4,23 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from earmark.audio.spectrum import Array, Spectrum, Wave, level
+from earmark.audio.spectrum import HOP, Array, Spectrum, Wave, level
 from earmark.backbones.bandnet.shape import WINDOW
-from earmark.training.acoustics import Acoustics, gain, source_length, through, unit
+from earmark.training.acoustics import SIZE, Acoustics, gain, source_length, through, unit
 from earmark.training.voices import Voices
 
 PACES = (1.0, 0.9375, 1.0625, 0.875, 1.125)  # each turns one person into another voice
+GLIMPSE = SIZE // 3  # samples: 1.5 s
+GLIMPSES = 8  # for each scene
 TIME = np.arange(WINDOW, dtype=np.float32)
 
 
 class Clip(NamedTuple):
     """Speech of one person that is not in the mixture."""
 
-    wave: Array  # one window, silent past `length`
+    wave: Array  # silent past `length`
     length: Array
     voice: Array  # the class that the speaker encoder learns
     emotion: Array  # an index of EMOTIONS, or -1
@@ -26,9 +29,11 @@ class Clip(NamedTuple):
 class Scene(NamedTuple):
     mixture: Array
     targets: Array  # one row for each enrolled person, silent if they are absent
+    clutter: Array  # see `clutter_of`
     samples: tuple[Clip, ...]
     memories: tuple[Clip, ...]  # imitations of earlier estimates, with their leaks and mistakes
     remembers: Array  # whether each person's memory is to be used
+    glimpses: tuple[Clip, ...]  # of other people: telling voices apart takes many more of them than scenes hold
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,14 @@ class Talker:
     offset: int
     pace: int  # an index of PACES
     channel: Spectrum | Wave | float
+
+
+def clutter_of(mixture: Wave, parts: Wave) -> Wave:
+    """For each frame: whether two people speak within a quarter of a second, and whether noise is within 15 dB."""
+    sources = np.concatenate([parts, [mixture - parts.sum(0)]])
+    power = np.pad((sources.reshape(len(sources), -1, HOP) ** 2).mean(2), ((0, 0), (0, 1)))
+    talking = maximum_filter1d(power[:-1], 17, axis=1) > 0.02
+    return np.stack([talking.sum(0) > 1, uniform_filter1d(power[-1], 17) > 0.03], 1).astype(np.float32)
 
 
 @dataclass
@@ -59,9 +72,9 @@ class Mixer:
         pace = max(int(self.rng.integers(-1, len(PACES))), 0) if self.sometimes(1) else 0
         return Talker(take, offset, pace, (self.acoustics.channel(in_room=in_room) if self.wild else 1.0) * line)
 
-    def speak(self, talker: Talker, drift: float = 0) -> Wave:
-        count = source_length(PACES[talker.pace] * (1 + drift))
-        return through(self.voices.store.read(talker.take, talker.offset, count), talker.channel)
+    def speak(self, talker: Talker, drift: float = 0, size: int = SIZE) -> Wave:
+        count = source_length(PACES[talker.pace] * (1 + drift), size)
+        return through(self.voices.store.read(talker.take, talker.offset, count), talker.channel, size)
 
     def turn(self) -> Wave:
         """The envelope of someone who starts late or stops early."""
@@ -78,10 +91,10 @@ class Mixer:
             talker = replace(talker, channel=channel)
         return talker
 
-    def clip(self, talker: Talker) -> Clip:
-        wave = self.speak(talker, self.wild * self.rng.uniform(-0.015, 0.015))
+    def clip(self, talker: Talker, size: int = SIZE) -> Clip:
+        wave = self.speak(talker, self.wild * self.rng.uniform(-0.015, 0.015), size)
         voice = self.voices.person[talker.take] * len(PACES) + talker.pace
-        return Clip(wave, WINDOW, voice, self.voices.emotion[talker.take])
+        return Clip(wave, len(wave), voice, self.voices.emotion[talker.take])
 
     def sample(self, talker: Talker) -> Clip:
         """What a user might give: short, noisy, or recorded on another day."""
@@ -89,6 +102,14 @@ class Mixer:
         wave = clip.wave + self.acoustics.noise() * gain(self.rng.uniform(-35, -10)) if self.sometimes(0.3) else clip.wave
         length = int(min(self.rng.uniform(1 - 0.65 * self.wild, 1.6), 1) * WINDOW)
         return clip._replace(wave=np.pad(unit(wave[:length]), (0, WINDOW - length)), length=length)
+
+    def glimpse(self) -> Clip:
+        talker = self.talker(self.voices.draw(self.rng), in_room=self.sometimes(0.25), line=self.acoustics.line(0.04))
+        clip = self.clip(talker, GLIMPSE)
+        if self.sometimes(0.3):
+            noise = self.acoustics.noise(size=GLIMPSE) * gain(self.rng.uniform(-30, -8))
+            return clip._replace(wave=unit(clip.wave + noise))
+        return clip
 
     def memories(self, pair: list[Talker]) -> tuple[Clip, ...]:
         clean = [self.clip(self.later(talker, new_take=0.3, new_channel=0.1)) for talker in pair]
@@ -116,9 +137,9 @@ class Mixer:
 
     def scene(self) -> Scene:
         # Silence is the easy way out, so absent targets come only once the network can follow a voice.
-        missing = self.sometimes(0.14 * max(2 * self.wild - 1, 0))
+        missing = self.sometimes(0.18 * max(2 * self.wild - 1, 0))
         takes = [self.voices.draw(self.rng)]
-        for _ in range(2 if self.sometimes(0.12 + 0.5 * missing) else 1):
+        for _ in range(2 if self.sometimes(0.12 + 0.35 * missing) else 1):
             if (rival := self.voices.rival(self.rng, takes)) is not None:
                 takes.append(rival)
         in_room, line = self.sometimes(0.25), self.acoustics.line(0.1 * self.wild)
@@ -126,4 +147,6 @@ class Mixer:
         there = [not (missing and self.rng.random() < 0.2), not missing, True][: len(talkers)]
         mixture, parts = self.mix(talkers, there, line)
         samples = tuple(self.sample(talker) for talker in talkers[:2])
-        return Scene(mixture, parts[:2], samples, self.memories(talkers[:2]), self.rng.random(2) < 0.6 * bool(self.wild))
+        glimpses = tuple(self.glimpse() for _ in range(GLIMPSES))
+        memories, remembers = self.memories(talkers[:2]), self.rng.random(2) < 0.6 * bool(self.wild)
+        return Scene(mixture, parts[:2], clutter_of(mixture, parts), samples, memories, remembers, glimpses)

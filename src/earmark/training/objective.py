@@ -5,16 +5,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from earmark.audio.spectrum import HOP, istft, stft
-from earmark.backbones.bandnet.listener import Heard
 from earmark.backbones.bandnet.network import Bandnet, Enrollment
-from earmark.backbones.bandnet.shape import EMOTION, FRAMES, FRAMES_PER_TOKEN, SPEAKER, WINDOW
+from earmark.backbones.bandnet.shape import EMOTION, FRAMES_PER_TOKEN, SPEAKER, WINDOW
 from earmark.training.mixer import Clip, Scene
 from earmark.training.voices import EMOTIONS
 
 type Losses = dict[str, Tensor]
 
 # The SNR's gradient is some five times the classifier's, and would otherwise drown it in the listener.
-VOICE_WEIGHT = 1.2
+VOICE_WEIGHT = 1.5
 
 
 def spectrum_of(wave: Tensor) -> Tensor:
@@ -30,7 +29,7 @@ def in_rows(clips: tuple[Clip, ...]) -> Clip:
     return Clip(*(torch.stack(field, 1).flatten(0, 1) for field in zip(*clips, strict=True)))
 
 
-def separation_losses(estimate: Tensor, speaking: Tensor, target: Tensor) -> Losses:
+def separation_losses(estimate: Tensor, presence: Tensor, target: Tensor, clutter: Tensor) -> Losses:
     """SNR rather than SI-SDR, because the output must keep the target's own level."""
     power = target.square().mean(-1)
     present = power > 1e-3
@@ -41,7 +40,8 @@ def separation_losses(estimate: Tensor, speaking: Tensor, target: Tensor) -> Los
     return {
         "snr": (error * torch.where(present, 1, 0.15)).mean(),  # silence is the easy way out, so it counts for little
         "spectrum": 15 * ((0.2 * (ours + 1e-7).log()).exp() - (0.2 * (truth + 1e-7).log()).exp()).abs().mean(),
-        "speaking": F.binary_cross_entropy_with_logits(speaking, F.max_pool1d(loud.float(), 9, 1, 4)),
+        "speaking": 2 * F.binary_cross_entropy_with_logits(presence[..., 0], F.max_pool1d(loud.float(), 9, 1, 4)),
+        "clutter": 3 * F.binary_cross_entropy_with_logits(presence[..., 1:], clutter),
     }
 
 
@@ -57,50 +57,52 @@ class Objective(nn.Module):
     def _mixed_precision(self) -> torch.autocast:
         return torch.autocast(self.voices.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
-    def listen(self, waves: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Heard]:
-        """Each wave's spectrum, which of its frames are not padding, and what the listener makes of it."""
+    def hear(self, waves: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each wave's spectrum, which of its frames are not padding, the listener's frames and their statistics."""
         spectra = spectrum_of(waves)
-        usable = torch.arange(FRAMES, device=waves.device) * HOP <= lengths[:, None]
+        usable = torch.arange(spectra.shape[2], device=waves.device) * HOP <= lengths[:, None]
         with self._mixed_precision():
-            return spectra, usable, self.network.listener(spectra, usable)
+            return spectra, usable, *self.network.listener.hear(spectra, usable)
 
     def separate(self, spectra: Tensor, frames: Tensor, enrollment: Enrollment) -> tuple[Tensor, Tensor]:
         with self._mixed_precision():
-            spectrum, speaking = self.network(spectra, frames, enrollment)
-        return istft(torch.complex(*spectrum.unbind(1)), torch), speaking
+            spectrum, presence = self.network(spectra, frames, enrollment)
+        return istft(torch.complex(*spectrum.unbind(1)), torch), presence
 
-    def extract(self, scenes: Scene) -> tuple[Tensor, Tensor, Heard]:
-        """Every target's estimate and speaking logits, and what was heard in samples, memories and mixtures."""
-        samples, memories = in_rows(scenes.samples), in_rows(scenes.memories)
+    def extract(self, scenes: Scene) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Estimates and presence logits, then both embeddings of the samples, memories and glimpses, in that order."""
+        samples, memories, glimpses = map(in_rows, (scenes.samples, scenes.memories, scenes.glimpses))
         n, remembers = len(samples.wave), scenes.remembers.flatten()[:, None]
         waves = torch.cat([samples.wave, memories.wave, scenes.mixture])
-        spectra, usable, heard = self.listen(waves, F.pad(samples.length, (0, len(waves) - n), value=WINDOW))
-        as_sample, as_memory = self.network.tokens(heard.frames)
+        spectra, usable, frames, pooled = self.hear(waves, F.pad(samples.length, (0, len(waves) - n), value=WINDOW))
+        glimpsed = self.hear(glimpses.wave, glimpses.length)[3]
+        speaker, emotion = self.network.listener.embeddings(torch.cat([pooled[: 2 * n], glimpsed]))
+        as_sample, as_memory = self.network.tokens(frames)
         usable = usable[:, ::FRAMES_PER_TOKEN]
         enrollment = Enrollment(
             torch.cat([as_sample[:n], as_memory[n : 2 * n]], 1),
-            torch.cat([heard.speaker[:n], heard.speaker[n : 2 * n] * remembers], 1),
+            torch.cat([speaker[:n], speaker[n : 2 * n] * remembers], 1),
             torch.cat([usable[:n], usable[n : 2 * n] & remembers], 1),
         )
-        return *self.separate(spectra[2 * n :], heard.frames[2 * n :], enrollment), heard
+        return *self.separate(spectra[2 * n :], frames[2 * n :], enrollment), speaker, emotion
 
-    def identity_losses(self, heard: Heard, clips: Clip, margin: float) -> Losses:
-        speaker, emotion = heard.speaker[: len(clips.voice)], heard.emotion[: len(clips.voice)]
-        cosines = speaker @ F.normalize(self.voices, dim=-1).T - margin * F.one_hot(clips.voice, len(self.voices))
+    def identity_losses(self, speaker: Tensor, emotion: Tensor, clips: list[Clip], margin: float) -> Losses:
+        voices, emotions = torch.cat([clip.voice for clip in clips]), torch.cat([clip.emotion for clip in clips])
+        cosines = speaker @ F.normalize(self.voices, dim=-1).T - margin * F.one_hot(voices, len(self.voices))
         moods = 10 * emotion @ F.normalize(self.emotions, dim=-1).T
-        labelled = (clips.emotion >= 0).sum().clamp(min=1)
+        labelled = (emotions >= 0).sum().clamp(min=1)
         return {
-            "voice": VOICE_WEIGHT * F.cross_entropy(30 * cosines, clips.voice),
-            "emotion": 0.3 * F.cross_entropy(moods, clips.emotion, ignore_index=-1, reduction="sum") / labelled,
+            "voice": VOICE_WEIGHT * F.cross_entropy(30 * cosines, voices),
+            "emotion": 0.3 * F.cross_entropy(moods, emotions, ignore_index=-1, reduction="sum") / labelled,
         }
 
     def forward(self, scenes: Scene, margin: float) -> Losses:
         """Stage 1: the enrollment is fixed before the network runs."""
-        estimate, speaking, heard = self.extract(scenes)
-        samples, memories = in_rows(scenes.samples), in_rows(scenes.memories)
-        clips = Clip(*map(torch.cat, zip(samples, memories, strict=True)))
+        estimate, presence, speaker, emotion = self.extract(scenes)
+        samples, memories, _ = clips = [in_rows(c) for c in (scenes.samples, scenes.memories, scenes.glimpses)]
         # Each sample must also find its own memory in the batch, which teaches long before the classes settle.
-        sample, memory, _ = heard.speaker.split(len(estimate))
-        pairing = F.cross_entropy(10 * sample @ memory.T, (samples.voice[:, None] == memories.voice).float())
-        separation = separation_losses(estimate, speaking, scenes.targets.flatten(0, 1))
-        return separation | self.identity_losses(heard, clips, margin) | {"pairing": pairing}
+        sample, memory = speaker.split(len(estimate))[:2]
+        pairing = 0.5 * F.cross_entropy(10 * sample @ memory.T, (samples.voice[:, None] == memories.voice).float())
+        clutter = scenes.clutter.repeat_interleave(2, 0)
+        separation = separation_losses(estimate, presence, scenes.targets.flatten(0, 1), clutter)
+        return separation | self.identity_losses(speaker, emotion, clips, margin) | {"pairing": pairing}

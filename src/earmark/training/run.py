@@ -37,7 +37,7 @@ class Run:
             Muon(matrices, rate, 0.1, objective.dtype),
             torch.optim.AdamW([*others, objective.emotions], rate, (0.9, 0.98), weight_decay=0.01, fused=True),
             # A voice comes up once in hundreds of steps, and Adam would blow up the noise between its visits.
-            torch.optim.SGD([objective.voices], 0.2),
+            torch.optim.SGD([objective.voices], 0.25),
         ]
 
     def learn(self, losses: Losses, done: float) -> None:

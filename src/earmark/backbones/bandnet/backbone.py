@@ -50,9 +50,9 @@ class BandnetBackbone:
     def separate(self, mixture: Wave, recall: Callable[[Embeddings], Enrollment]) -> Estimate:
         planes, frames, heard = self._hear(mixture)
         tokens, summary = reading_of(recall(heard.embeddings))
-        (estimate,), (speaking,) = self._separate(planes, frames, tokens[None], summary[None])
+        (estimate,), (presence,) = self._separate(planes, frames, tokens[None], summary[None])
         wave = istft(estimate[0] + 1j * estimate[1])[: len(mixture)] * level(mixture)
-        return Estimate(wave, (speaking[:-1] + speaking[1:])[: len(mixture) // HOP] / 2)
+        return Estimate(wave, *(presence[:-1] + presence[1:])[: len(mixture) // HOP].T / 2)
 
 
 def with_openvino(weights: Mapping[str, np.ndarray]) -> BandnetBackbone:

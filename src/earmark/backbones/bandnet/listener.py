@@ -59,11 +59,18 @@ class Listener(nn.Module):
         deviation = ((weights * (values - mean[:, None]).square()).sum(1) + 1e-5).sqrt()
         return torch.cat([mean, deviation], -1)
 
-    def forward(self, spectrum: Tensor, usable: Tensor) -> Heard:
-        """`usable` (b, t) is false on the silence that pads a short clip."""
+    def hear(self, spectrum: Tensor, usable: Tensor) -> tuple[Tensor, Tensor]:
+        """Frames, and their pooled statistics. `usable` (b, t) is false on the silence that pads a short clip."""
         x = self.features(spectrum, usable)
         for shrink, grid in zip(self.shrink, self.grids, strict=True):
             x = grid(over_grid(shrink, x))
         frames = norm(self.in_time(self.flatten(norm(x).flatten(2))[:, None])[:, 0])
-        speaker, emotion = self.embed(self.centre(self.pool(frames, usable))).float().split([SPEAKER, EMOTION], -1)
-        return Heard(frames, F.normalize(speaker, dim=-1), F.normalize(emotion, dim=-1))
+        return frames, self.pool(frames, usable)
+
+    def embeddings(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        speaker, emotion = self.embed(self.centre(pooled)).float().split([SPEAKER, EMOTION], -1)
+        return F.normalize(speaker, dim=-1), F.normalize(emotion, dim=-1)
+
+    def forward(self, spectrum: Tensor, usable: Tensor) -> Heard:
+        frames, pooled = self.hear(spectrum, usable)
+        return Heard(frames, *self.embeddings(pooled))

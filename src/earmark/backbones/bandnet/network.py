@@ -71,14 +71,14 @@ class Bandnet(nn.Module):
         self.trunk = nn.ModuleList(Block(size, dilation, enrolled=False) for dilation in size.trunk)
         self.head = nn.ModuleList(Block(size, dilation, enrolled=True) for dilation in size.head)
         self.filter = Filter(size)
-        self.presence = nn.Linear(size.frame, 1)
+        self.presence = nn.Linear(size.frame, 3)
 
     def tokens(self, frames: Tensor) -> Tensor:
         """(2, b, n, frame) enrollment tokens: marked as the user's sample, and as one of our own estimates."""
         return frames.unflatten(1, (-1, FRAMES_PER_TOKEN)).mean(2) + self.origin[:, None, None]
 
     def forward(self, spectrum: Tensor, heard: Tensor, enrollment: Enrollment) -> tuple[Tensor, Tensor]:
-        """Each target's spectrum, and for each frame the logit that they speak.
+        """Each target's spectrum, and (b, t, 3) logits: that they speak, that two voices overlap, and of loud noise.
 
         With several enrollments for each mixture (in adjacent rows), the trunk runs once for all of them.
         """
@@ -90,4 +90,4 @@ class Bandnet(nn.Module):
             bands, frames, spectrum = (x.repeat_interleave(targets, 0) for x in (bands, frames, spectrum))
         for block in self.head:
             bands, frames = block(bands, frames, enrollment)
-        return self.filter(bands, spectrum), self.presence(norm(frames)).float()[..., 0]
+        return self.filter(bands, spectrum), self.presence(norm(frames)).float()

@@ -30,8 +30,8 @@ class Listen(Pass):
 
 class Separate(Pass):
     def forward(self, spectrum: Tensor, frames: Tensor, tokens: Tensor, summary: Tensor) -> tuple[Tensor, ...]:
-        estimate, speaking = self.network(spectrum, frames, Enrollment(tokens, summary))
-        return estimate, speaking.sigmoid()
+        estimate, presence = self.network(spectrum, frames, Enrollment(tokens, summary))
+        return estimate, presence.sigmoid()
 
 
 def network_from(size: Size, weights: Mapping[str, np.ndarray]) -> Bandnet:

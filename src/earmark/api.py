@@ -1,0 +1,159 @@
+"""`earmark.extract`: sources in, an `Extraction` out."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+import numpy as np
+
+from earmark.audio.reading import ArrayRecording, PathLike, Recording, Source, open_recording, read
+from earmark.audio.spectrum import Wave
+from earmark.audio.writing import writing
+from earmark.errors import EarmarkError
+from earmark.extraction.backbone import Backbone
+from earmark.extraction.ledger import Ledger
+from earmark.extraction.loop import Follower
+from earmark.extraction.memory import Memory, Settings
+from earmark.extraction.pipeline import Pipeline, Progress
+from earmark.extraction.samples import MOST_PIECES, pieces_of, speech_in
+from earmark.extraction.saved import pack_memory, read_memory
+from earmark.extraction.turns import TURN_FORMATS, Turn
+from earmark.files import by_suffix, keep_apart, replacing
+from earmark.models import Device, load_model
+
+LEDGER_IN_MEMORY = 16 * 2**20  # bytes, about six minutes; more goes to a nameless file
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """One person's voice, with the recording's rate, length and channels."""
+
+    sample_rate: int
+    seconds: float
+    turns: list[Turn]
+    memory: Memory = field(repr=False)
+    _recording: Recording = field(repr=False)
+    _voice: Wave | Path = field(repr=False)
+    _inputs: list[Path] = field(repr=False)
+
+    @property
+    def found(self) -> bool:
+        return bool(self.turns)
+
+    @property
+    def spoken(self) -> float:
+        """Seconds."""
+        return sum(turn.end - turn.start for turn in self.turns)
+
+    @cached_property
+    def audio(self) -> Wave:
+        """Float32, shaped as an array recording was, and otherwise (samples,) or (samples, channels)."""
+        channels = read(self._saved()) if isinstance(self._voice, Path) else self._voice
+        if isinstance(self._recording, ArrayRecording):
+            return self._recording.shaped_alike(channels)
+        return channels[0] if len(channels) == 1 else channels.T
+
+    def _saved(self) -> Recording:
+        if isinstance(self._voice, Path):
+            return open_recording(self._voice)
+        return ArrayRecording(self._voice, self.sample_rate, "the voice", channels_first=True)
+
+    def save(self, path: PathLike) -> None:
+        keep_apart([Path(path)], self._inputs)
+        saved = self._saved()
+        with writing(Path(path), replace(self._recording.format, rate=saved.format.rate)) as write:
+            for block in saved.blocks():
+                write(block)
+
+
+def _paths(*sources: object) -> list[Path]:
+    names = (getattr(source, "name", None) if hasattr(source, "read") and not isinstance(source, os.PathLike) else source for source in sources)
+    return [Path(name).absolute() for name in names if isinstance(name, str | os.PathLike)]
+
+
+def _enroll(backbone: Backbone, samples: list[Wave], saved: PathLike | None, settings: Settings) -> Memory:
+    earlier, entries = read_memory(Path(saved)) if saved is not None else ([], [])
+    if not samples + earlier:
+        raise EarmarkError("give a sample of the voice, or a saved memory of it")
+    pieces = (pieces_of(samples, backbone.window) + pieces_of(earlier, backbone.window))[:MOST_PIECES]
+    memory = Memory(tuple(map(backbone.encode, pieces)), settings)
+    return reduce(Memory.admit, (backbone.encode(wave[: backbone.window]) for wave in entries), memory)
+
+
+def extract(
+    recording: Source,
+    voice: Source | Sequence[Source] = (),
+    sample_rate: int | None = None,
+    evolve: bool = True,
+    output: PathLike | None = None,
+    *,
+    rest: PathLike | None = None,
+    turns: PathLike | None = None,
+    memory: PathLike | None = None,
+    save_memory: PathLike | None = None,
+    settings: Settings | None = None,
+    model: PathLike | Backbone | None = None,
+    device: Device = "auto",
+    progress: Progress = lambda *_: None,
+) -> Extraction:
+    """Take one person's voice out of a recording.
+
+    Args:
+        recording: A path, a binary file object, an array, or an `(array, rate)` pair.
+        voice: A few seconds of the person in any of those forms, a stretch of the recording such as
+            `"1:05-1:12"`, or a list of these.
+        sample_rate: The rate of any bare array.
+        evolve: Whether to learn the voice from the recording as it goes.
+        output: Stream the voice to this file, instead of holding it in memory.
+        rest: Write everything but the voice to this file.
+        turns: Write when they speak to this `.rttm`, `.csv` or `.txt` (Audacity labels) file.
+        memory: Start from this saved memory, with or instead of `voice`.
+        save_memory: Save the samples and what was learned to this file.
+        settings: The memory's k, tau, alpha and capacity.
+        model: A file from `earmark train`, or a backbone, instead of the bundled model.
+        device: By default a CUDA device if PyTorch finds one, and otherwise the CPU.
+        progress: Called with the pass's name, the seconds done, and the seconds in all if known.
+
+    Raises:
+        EarmarkError: For bad input. No output file has then been touched.
+    """
+    is_pair = isinstance(voice, tuple) and len(voice) == 2 and isinstance(voice[1], int | np.integer)
+    voices: list[Source] = list(voice) if isinstance(voice, list | tuple) and not is_pair else [voice]
+    inputs = _paths(recording, *voices, model)
+    keep_apart(_paths(output, rest, turns), inputs + _paths(memory))
+    keep_apart(_paths(output, rest, turns, save_memory), inputs)  # a memory may be updated in place
+    source = open_recording(recording, sample_rate)
+    with ExitStack() as files:
+        kept: list[Wave] = []
+        sinks: list[Callable[[Wave], None]] = [kept.append] if output is None else []
+        sinks += [files.enter_context(writing(Path(path), source.format)) for path in (output, rest) if path is not None]
+        if turns is not None:
+            describe, turns_file = by_suffix(Path(turns), TURN_FORMATS), files.enter_context(replacing(Path(turns)))
+        if save_memory is not None:
+            memory_file = files.enter_context(replacing(Path(save_memory), private=True))
+        samples = [speech_in(sample, source, sample_rate) for sample in voices]
+        backbone = load_model(model, device) if isinstance(model, str | os.PathLike | None) else model
+        before = _enroll(backbone, samples, memory, settings or Settings())
+
+        # The ledger goes beside the output, because the temporary folder is often in RAM.
+        folder = None if output is None else Path(output).resolve().parent
+        ledger = Ledger(files.enter_context(SpooledTemporaryFile(LEDGER_IN_MEMORY, dir=folder)))
+        pipeline = Pipeline(source, Follower(backbone, before, evolve=evolve), ledger, progress)
+        verdict = pipeline.listen()
+        for parts in pipeline.render(verdict, with_rest=rest is not None):
+            for write, part in zip(sinks, parts, strict=True):
+                write(part)
+
+        rate = source.format.rate
+        spans = verdict.turns(pipeline.hop / rate, pipeline.length / rate)
+        after = pipeline.follower.memory if spans else before
+        if turns is not None:
+            turns_file.write(describe(spans, Path(source.name).stem).encode(errors="replace"))
+        if save_memory is not None:
+            memory_file.write(pack_memory(after))
+    sound = np.concatenate(kept, 1) if output is None else Path(output).absolute()
+    return Extraction(rate, pipeline.length / rate, spans, after, source, sound, inputs + _paths(memory))
