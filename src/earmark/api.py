@@ -17,10 +17,11 @@ from earmark.errors import EarmarkError
 from earmark.extraction.backbone import Backbone
 from earmark.extraction.ledger import Ledger
 from earmark.extraction.loop import Follower
-from earmark.extraction.memory import Memory, Settings
+from earmark.extraction.memory import Memory
 from earmark.extraction.pipeline import Pipeline, Progress
 from earmark.extraction.samples import MOST_PIECES, pieces_of, speech_in
 from earmark.extraction.saved import pack_memory, read_memory
+from earmark.extraction.settings import Settings
 from earmark.extraction.turns import TURN_FORMATS, Turn
 from earmark.files import by_suffix, keep_apart, replacing
 from earmark.models import Device, load_model
@@ -71,7 +72,10 @@ class Extraction:
 
 
 def _paths(*sources: object) -> list[Path]:
-    names = (getattr(source, "name", None) if hasattr(source, "read") and not isinstance(source, os.PathLike) else source for source in sources)
+    names = (
+        getattr(source, "name", None) if hasattr(source, "read") and not isinstance(source, os.PathLike) else source
+        for source in sources
+    )
     return [Path(name).absolute() for name in names if isinstance(name, str | os.PathLike)]
 
 
@@ -130,7 +134,9 @@ def extract(
     with ExitStack() as files:
         kept: list[Wave] = []
         sinks: list[Callable[[Wave], None]] = [kept.append] if output is None else []
-        sinks += [files.enter_context(writing(Path(path), source.format)) for path in (output, rest) if path is not None]
+        sinks += [
+            files.enter_context(writing(Path(path), source.format)) for path in (output, rest) if path is not None
+        ]
         if turns is not None:
             describe, turns_file = by_suffix(Path(turns), TURN_FORMATS), files.enter_context(replacing(Path(turns)))
         if save_memory is not None:

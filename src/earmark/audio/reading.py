@@ -115,7 +115,7 @@ class FileRecording:
                 raise EarmarkError(f"{self.name} is empty")
             file.seek(0)
             # FFmpeg gets an open file and no protocols, so neither a name nor a playlist can send it elsewhere.
-            with av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container:
+            with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
                 if not container.streams.audio:
                     raise EarmarkError(f"{self.name} has no sound track")
                 self.seconds = container.duration / av.time_base if container.duration else None

@@ -61,7 +61,10 @@ class Follower:
         self._census.add(step.entry.embeddings.speaker, _seconds(speaking), _seconds(clear))
         if self._evolve:
             self._drop_strangers()
-            if _seconds(speaking) >= SHORTEST_LEARNED and self._census.belief(step.entry.embeddings.speaker[None]) > TRUSTED:
+            if (
+                _seconds(speaking) >= SHORTEST_LEARNED
+                and self._census.belief(step.entry.embeddings.speaker[None]) > TRUSTED
+            ):
                 self._learned_at[step.entry] = step.start
                 self.memory = self.memory.offer(step.entry)
         return step
@@ -92,7 +95,11 @@ class Follower:
 
         def again(window: Window) -> Step | None:
             # An estimate of the same sound would only confirm its own mistakes.
-            apart = [e for e in self.memory.entries if abs(self._learned_at.get(e, np.inf) - window.start) >= self.backbone.window / 2]
+            apart = [
+                e
+                for e in self.memory.entries
+                if abs(self._learned_at.get(e, np.inf) - window.start) >= self.backbone.window / 2
+            ]
             return self._separate(window, replace(self.memory, entries=tuple(apart))) if apart else None
 
         with ThreadPoolExecutor(IN_FLIGHT) as pool:

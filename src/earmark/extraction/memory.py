@@ -5,24 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from earmark.errors import EarmarkError
 from earmark.extraction.backbone import Embeddings, Enrollment, Entry, Vector
-
-MOST_ENTRIES = 512
-
-
-@dataclass(frozen=True)
-class Settings:
-    k: int = 3  # entries retrieved by speaker, and as many again by emotion
-    tau: float = 0.5  # the gate: the speaker cosine that an estimate must exceed
-    alpha: float = 1.0  # how much emotion counts, beside speaker, in making an entry redundant
-    capacity: int = 64
-
-    def __post_init__(self) -> None:
-        limits = {"k": (1, MOST_ENTRIES), "tau": (-1, 1), "alpha": (0, 1000), "capacity": (0, MOST_ENTRIES)}
-        for name, (low, high) in limits.items():
-            if not low <= getattr(self, name) <= high:
-                raise EarmarkError(f"{name} must be between {low} and {high}, not {getattr(self, name)}")
+from earmark.extraction.settings import Settings
 
 
 def _stacked(entries: tuple[Entry, ...]) -> tuple[Vector, Vector]:

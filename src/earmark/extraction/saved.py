@@ -6,7 +6,8 @@ import numpy as np
 
 from earmark.audio.spectrum import HOP, RATE, Wave, level
 from earmark.errors import EarmarkError
-from earmark.extraction.memory import MOST_ENTRIES, Memory
+from earmark.extraction.memory import Memory
+from earmark.extraction.settings import MOST_ENTRIES
 from earmark.stored import pack, unpack
 
 

@@ -99,7 +99,9 @@ class Mixer:
     def sample(self, talker: Talker) -> Clip:
         """What a user might give: short, noisy, or recorded on another day."""
         clip = self.clip(self.later(talker, new_take=1, new_channel=0.65))
-        wave = clip.wave + self.acoustics.noise() * gain(self.rng.uniform(-35, -10)) if self.sometimes(0.3) else clip.wave
+        wave = (
+            clip.wave + self.acoustics.noise() * gain(self.rng.uniform(-35, -10)) if self.sometimes(0.3) else clip.wave
+        )
         length = int(min(self.rng.uniform(1 - 0.65 * self.wild, 1.6), 1) * WINDOW)
         return clip._replace(wave=np.pad(unit(wave[:length]), (0, WINDOW - length)), length=length)
 

@@ -24,7 +24,9 @@ class Clock:
 
 
 def _is_hidden_matrix(name: str, weight: Tensor) -> bool:
-    return weight.dim() > 1 and not name.startswith(("origin", "split.place", "presence", "filter", "listener.shrink.0"))
+    return weight.dim() > 1 and not name.startswith(
+        ("origin", "split.place", "presence", "filter", "listener.shrink.0")
+    )
 
 
 class Run:
@@ -52,7 +54,9 @@ class Run:
                 optimiser.step()
         self.objective.zero_grad()
         self.objective.voices.data = F.normalize(self.objective.voices.data, dim=-1)
-        mean, now = ([*o.network.parameters(), *o.network.listener.centre.buffers()][:-1] for o in (self.average, self.objective))
+        mean, now = (
+            [*o.network.parameters(), *o.network.listener.centre.buffers()][:-1] for o in (self.average, self.objective)
+        )
         get_ema_multi_avg_fn(1 - max(1 / AVERAGE_STEPS, 8 / (8 + self.clock.step)))(mean, now, None)
 
     def save(self, path: Path) -> None:

@@ -1,0 +1,52 @@
+"""The `earmark` command. Each subcommand parses, calls and prints, and imports the heavy libraries only if it runs."""
+
+import signal
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from typing import NoReturn
+
+from earmark.cli import demo, extract, train
+from earmark.errors import EarmarkError
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"earmark: {message} (see '{self.prog} --help')\n")
+
+
+def _parser() -> Parser:
+    parser = Parser("earmark", description="One person's voice out of any recording, from a few seconds of them.")
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, module in {"extract": extract, "demo": demo, "train": train}.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _fail(message: str, status: int) -> int:
+    # A file's name may hold line breaks or terminal escapes.
+    print("earmark:", "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), file=sys.stderr)
+    return status
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if options.version:
+        from importlib.metadata import version
+
+        print("earmark", version("earmark"))
+        return 0
+    if "run" not in options:
+        parser.error("choose a command: extract, demo or train")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are cleared away
+    try:
+        options.run(options)
+    except (EarmarkError, OSError) as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("stopped", 130)
+    return 0

@@ -1,0 +1,87 @@
+"""Take one person's voice out of a recording."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+import earmark
+from earmark.cli.progress import progress_bar
+from earmark.extraction.settings import Settings
+
+
+def add_model_arguments(parser: ArgumentParser) -> None:
+    network = parser.add_argument_group("network")
+    network.add_argument("--model", metavar="FILE", help="a model from 'earmark train' (default: the bundled one)")
+    network.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto uses CUDA if it can")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "example: earmark extract meeting.mp4 --voice 1:05-1:12 -o ana.wav"
+    add = parser.add_argument
+    add("recording", metavar="RECORDING", help="any audio or video file")
+    add(
+        "--voice",
+        action="append",
+        default=[],
+        metavar="SAMPLE",
+        help="a few seconds of the person alone: a file, or a stretch of the recording such as 1:05-1:12 (repeatable)",
+    )
+    add("-o", "--output", required=True, metavar="OUT", help="the voice: .wav, .flac, .aiff, .mp3, .m4a, .ogg or .opus")
+    add("--rest", metavar="FILE", help="also write everything but that person")
+    add("--turns", metavar="FILE", help="also write when they speak: .rttm, .csv, or .txt for Audacity labels")
+    add("--json", action="store_true", help="print the result as JSON")
+
+    add = parser.add_argument_group("memory", "What Earmark learns of the voice as it listens.").add_argument
+    add("--static", action="store_true", help="learn nothing from the recording")
+    add("--memory", metavar="FILE", help="start from a saved memory, with or instead of --voice")
+    add("--save-memory", metavar="FILE", help="save the samples and what was learned")
+    add("--k", type=int, default=Settings.k, help="entries recalled by speaker, and by emotion (%(default)s)")
+    add("--tau", type=float, default=Settings.tau, help="the likeness that admits an estimate (%(default)s)")
+    add("--alpha", type=float, default=Settings.alpha, help="the weight of emotion in eviction (%(default)s)")
+    add("--capacity", type=int, default=Settings.capacity, help="the most entries kept (%(default)s)")
+    add_model_arguments(parser)
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if not minutes:
+        return f"{seconds:.1f} s"
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def _closing_line(result: earmark.Extraction) -> str:
+    if not result.found:
+        return f"The voice was not found in {duration(result.seconds)} of sound, so the output is silent."
+    turns = f"{len(result.turns)} turn{'s' * (len(result.turns) > 1)}"
+    return f"The voice speaks for {duration(result.spoken)} of {duration(result.seconds)}, in {turns}."
+
+
+def _as_json(result: earmark.Extraction, output: str) -> str:
+    return json.dumps(
+        {
+            "found": result.found,
+            "spoken_seconds": round(result.spoken, 3),
+            "seconds": round(result.seconds, 3),
+            "sample_rate": result.sample_rate,
+            "output": output,
+            "turns": [turn._asdict() for turn in result.turns],
+        }
+    )
+
+
+def run(options: Namespace) -> None:
+    with progress_bar() as progress:
+        result = earmark.extract(
+            options.recording,
+            options.voice,
+            evolve=not options.static,
+            output=options.output,
+            rest=options.rest,
+            turns=options.turns,
+            memory=options.memory,
+            save_memory=options.save_memory,
+            settings=Settings(options.k, options.tau, options.alpha, options.capacity),
+            model=options.model,
+            device=options.device,
+            progress=progress,
+        )
+    print(_as_json(result, options.output) if options.json else _closing_line(result))

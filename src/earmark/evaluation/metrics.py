@@ -1,0 +1,15 @@
+"""Scores of an estimate against the true voice."""
+
+import numpy as np
+
+from earmark.audio.spectrum import Wave
+
+FLOOR = -30.0  # dB: a silent estimate is a miss of bounded size
+
+
+def si_sdr(estimate: Wave, truth: Wave) -> float:
+    """Scale-invariant signal-to-distortion ratio, in dB."""
+    ours, true = (wave.astype(np.float64) - wave.mean() for wave in (estimate, truth))
+    right = true * (ours @ true) / (true @ true + 1e-30)
+    wrong = ours - right
+    return float(10 * np.log10(max((right @ right) / (wrong @ wrong + 1e-30), 10 ** (FLOOR / 10))))
