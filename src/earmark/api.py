@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
+from typing import cast
 
 import numpy as np
 
@@ -126,7 +127,7 @@ def extract(
         EarmarkError: For bad input. No output file has then been touched.
     """
     is_pair = isinstance(voice, tuple) and len(voice) == 2 and isinstance(voice[1], int | np.integer)
-    voices: list[Source] = list(voice) if isinstance(voice, list | tuple) and not is_pair else [voice]
+    voices: list[Source] = list(voice) if isinstance(voice, list | tuple) and not is_pair else [cast(Source, voice)]
     inputs = _paths(recording, *voices, model)
     keep_apart(_paths(output, rest, turns), inputs + _paths(memory))
     keep_apart(_paths(output, rest, turns, save_memory), inputs)  # a memory may be updated in place
@@ -146,7 +147,7 @@ def extract(
         before = _enroll(backbone, samples, memory, settings or Settings())
 
         # The ledger goes beside the output, because the temporary folder is often in RAM.
-        folder = None if output is None else Path(output).resolve().parent
+        folder = None if output is None else str(Path(output).resolve().parent)
         ledger = Ledger(files.enter_context(SpooledTemporaryFile(LEDGER_IN_MEMORY, dir=folder)))
         pipeline = Pipeline(source, Follower(backbone, before, evolve=evolve), ledger, progress)
         verdict = pipeline.listen()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from os import PathLike
 from pathlib import Path
 from threading import Lock
 from typing import Literal
@@ -52,7 +53,7 @@ def _load(path: Path, _modified: int, device: Device) -> Backbone:
     return with_openvino(weights) if (size, place) == ("small", "cpu") else with_torch(size, weights, place)
 
 
-def load_model(path: Path | str | None = None, device: Device = "auto") -> Backbone:
+def load_model(path: str | PathLike[str] | None = None, device: Device = "auto") -> Backbone:
     """The bundled model, or one that `earmark train` wrote. It is compiled once and then shared."""
     path = Path(path or BUNDLED).absolute()
     with _loading:

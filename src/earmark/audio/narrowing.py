@@ -5,7 +5,7 @@ Both directions only pick and pad bins, since a bin means the same frequency at 
 
 import numpy as np
 
-from earmark.audio.spectrum import HOP, Spectrum, Wave, istft, stft
+from earmark.audio.spectrum import HOP, Array, Spectrum, Wave, istft, stft
 
 TOP_BAND = slice(HOP // 2, HOP - 16)  # 4 to 7.5 kHz: what the network keeps here decides what is kept above 8 kHz
 
@@ -44,7 +44,7 @@ def _paths(spectra: Spectrum, voice: Spectrum, others: Spectrum) -> tuple[Spectr
     """
     vv, oo, vo = _power(voice).sum(0), _power(others).sum(0), (others * voice.conj()).sum(0)
     xv, xo = ((spectra * part.conj()).sum(1) for part in (voice, others))
-    pull = 1e-3 * (vv + oo) + 1e-12
+    pull: Array = 1e-3 * (vv + oo) + 1e-12
     shared = (xv + xo) / (_power(voice + others).sum(0) + 1e-12)
     vv, oo, xv, xo = vv + pull, oo + pull, xv + pull * shared, xo + pull * shared
     determinant = vv * oo - _power(vo)

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol, cast
 
 import av
 import numpy as np
@@ -87,7 +87,8 @@ class FileRecording:
     """The main sound track of anything that FFmpeg reads."""
 
     def __init__(self, source: Path | BinaryIO, name: str) -> None:
-        self.name, self._source, self.seconds = name, source, None
+        self.name, self._source = name, source
+        self.seconds: float | None = None
         with self._opened() as file:
             if not file.seekable():  # a pipe can be read only once
                 self._source = tempfile.TemporaryFile()  # noqa: SIM115
@@ -123,12 +124,13 @@ class FileRecording:
                 yield from container.decode(max(tracks, key=lambda t: bool(t.disposition & t.disposition.default)))
 
     def blocks(self) -> Iterator[Wave]:
+        channels = self.format.channels
         # A broadcast may change its rate or channels midway, and a resampler takes one kind of frame.
         for _, frames in groupby(self._frames(), lambda frame: (frame.rate, frame.layout.name, frame.format.name)):
             resampler = av.AudioResampler("flt", self.format.layout, self.format.rate, frame_size=BLOCK)
             for frame in chain(frames, [None]):
                 for block in resampler.resample(frame):
-                    yield _checked(self.name, block.to_ndarray().reshape(-1, self.format.channels).T)
+                    yield _checked(self.name, np.asarray(block.to_ndarray(), np.float32).reshape(-1, channels).T)
 
 
 def open_recording(source: Source, sample_rate: int | None = None, role: str = "the recording") -> Recording:
@@ -139,7 +141,7 @@ def open_recording(source: Source, sample_rate: int | None = None, role: str = "
         case (np.ndarray() as array, rate):
             return ArrayRecording(array, rate, role)
         case _ if hasattr(source, "read"):
-            return FileRecording(source, role)
+            return FileRecording(cast(BinaryIO, source), role)
         case _ if hasattr(source, "__array__"):
             return ArrayRecording(np.asarray(source), sample_rate, role)
     raise EarmarkError(f"{role} must be a path, a binary file object or an array, not {type(source).__name__}")

@@ -12,4 +12,4 @@ def si_sdr(estimate: Wave, truth: Wave) -> float:
     ours, true = (wave.astype(np.float64) - wave.mean() for wave in (estimate, truth))
     right = true * (ours @ true) / (true @ true + 1e-30)
     wrong = ours - right
-    return float(10 * np.log10(max((right @ right) / (wrong @ wrong + 1e-30), 10 ** (FLOOR / 10))))
+    return max(float(10 * np.log10((right @ right) / (wrong @ wrong + 1e-30) + 1e-30)), FLOOR)

@@ -53,7 +53,7 @@ def _in_turn(speaking: Vector) -> Mask:
     for start, end in _spans(speaking > POSSIBLE):
         inside[start:end] = speaking[start:end].max() > SURE
     for start, end in _spans(~inside):
-        inside[start:end] = 0 < start and end < len(inside) and end - start < _hops(PAUSE)
+        inside[start:end] = start > 0 and end < len(inside) and end - start < _hops(PAUSE)
     return inside
 
 

@@ -11,7 +11,7 @@ from earmark.training.voices import EMOTIONS, Utterance
 
 SOUND = {".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".webm", ".sph", ".wv1"}
 # The folders of LibriSpeech and WSJ0 that stand above their speakers' folders.
-SUBSET = re.compile(r"librispeech|(train|dev|test)-(clean|other)(-\d+)?|wsj0|\d\d-\d+\.\d|s[id]_[tde][rt]_\w+", re.I)
+SUBSET = re.compile(r"(?i)librispeech|(train|dev|test)-(clean|other)(-\d+)?|wsj0|\d\d-\d+\.\d|s[id]_[tde][rt]_\w+")
 EMOTION_NAMES = {"surprise": "surprised", "anger": "angry", "fear": "fearful", "disgust": "disgusted"}
 
 

@@ -44,13 +44,13 @@ class Store:
 
     def _decode(self, takes: Iterable[Sequence[Cut]], read: Callable[[Path], Wave]) -> list[int]:
         def quantised(cut: Cut) -> NDArray[np.int16]:
-            return (read(cut.path)[cut.start : cut.end].clip(-1, 1) * FULL_SCALE).round().astype(np.int16)
+            return np.asarray((read(cut.path)[cut.start : cut.end].clip(-1, 1) * FULL_SCALE).round(), np.int16)
 
         def joined(take: Sequence[Cut]) -> NDArray[np.int16]:
             return np.concatenate([quantised(cut) for cut in take])
 
         with replacing(self.path) as file, ThreadPoolExecutor() as pool:
-            return [file.write(pcm.data) // 2 for some in batched(takes, 16) for pcm in pool.map(joined, some)]  # noqa: B911
+            return [file.write(pcm.data) // 2 for some in batched(takes, 16) for pcm in pool.map(joined, some)]
 
     @cached_property
     def _samples(self) -> NDArray[np.int16]:
@@ -66,4 +66,4 @@ class Store:
         pcm = loop[offset : offset + count]
         if missing := count - len(pcm):
             pcm = np.concatenate([pcm, np.resize(loop[:missing], missing)])
-        return np.asarray(pcm, np.float32) / FULL_SCALE
+        return np.asarray(pcm / np.float32(FULL_SCALE), np.float32)

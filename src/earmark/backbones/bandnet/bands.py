@@ -26,7 +26,7 @@ def per_band(count: int, inputs: int, outputs: int, gain: float = 1) -> nn.Param
 
 def each_band(x: Tensor, weights: Tensor) -> Tensor:
     """(b, t, k, inputs) times a matrix of its own for each band."""
-    return (x.flatten(0, 1).transpose(0, 1) @ weights).transpose(0, 1).unflatten(0, x.shape[:2])
+    return torch.unflatten((x.flatten(0, 1).transpose(0, 1) @ weights).transpose(0, 1), 0, x.shape[:2])
 
 
 class BandSplit(nn.Module):

@@ -75,7 +75,7 @@ class Bandnet(nn.Module):
 
     def tokens(self, frames: Tensor) -> Tensor:
         """(2, b, n, frame) enrollment tokens: marked as the user's sample, and as one of our own estimates."""
-        return frames.unflatten(1, (-1, FRAMES_PER_TOKEN)).mean(2) + self.origin[:, None, None]
+        return torch.unflatten(frames, 1, (-1, FRAMES_PER_TOKEN)).mean(2) + self.origin[:, None, None]
 
     def forward(self, spectrum: Tensor, heard: Tensor, enrollment: Enrollment) -> tuple[Tensor, Tensor]:
         """Each target's spectrum, and (b, t, 3) logits: that they speak, that two voices overlap, and of loud noise.
