@@ -14,6 +14,7 @@ import numpy as np
 from earmark.audio.reading import ArrayRecording, PathLike, Recording, Source, open_recording, read
 from earmark.audio.spectrum import Wave
 from earmark.audio.writing import writing
+from earmark.backbones.devices import Device
 from earmark.errors import EarmarkError
 from earmark.extraction.backbone import Backbone
 from earmark.extraction.ledger import Ledger
@@ -25,7 +26,7 @@ from earmark.extraction.saved import pack_memory, read_memory
 from earmark.extraction.settings import Settings
 from earmark.extraction.turns import TURN_FORMATS, Turn
 from earmark.files import by_suffix, keep_apart, replacing
-from earmark.models import Device, load_model
+from earmark.models import load_model
 
 LEDGER_IN_MEMORY = 16 * 2**20  # bytes, about six minutes; more goes to a nameless file
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark.api import extract
+from earmark.assets import DEMO
 from earmark.audio.reading import open_recording, read
+from earmark.backbones.devices import Device
 from earmark.errors import EarmarkError
 from earmark.evaluation.metrics import si_sdr
 from earmark.files import replacing
-from earmark.models import Device
 
-CLIPS = Path(__file__).parent / "assets" / "demo"
 CREDIT = "Voices: a LibriVox reading, from CMU PocketSphinx (BSD); Maxim Topal's Asterisk prompts (CC BY 3.0)."
 
 
@@ -33,11 +33,11 @@ def run_demo(folder: Path | None = None, model: str | None = None, device: Devic
     recording, sample, voice = paths = [folder / f"{name}.flac" for name in ("recording", "sample", "voice")]
     if taken := [path for path in paths if path.exists()]:
         raise EarmarkError(f"{taken[0]} is in the way; choose another folder")
-    result = extract(CLIPS / recording.name, CLIPS / sample.name, model=model, device=device)
+    result = extract(DEMO / recording.name, DEMO / sample.name, model=model, device=device)
     folder.mkdir(parents=True, exist_ok=True)
     for path in (recording, sample):
         with replacing(path) as file:
-            file.write((CLIPS / path.name).read_bytes())
+            file.write((DEMO / path.name).read_bytes())
     result.save(voice)
-    truth, before, after = (read(open_recording(path))[0] for path in (CLIPS / "truth.flac", recording, voice))
+    truth, before, after = (read(open_recording(path))[0] for path in (DEMO / "truth.flac", recording, voice))
     return Demo(recording, sample, voice, si_sdr(before, truth), si_sdr(after, truth))

@@ -5,21 +5,18 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import Literal
 
 import numpy as np
 
+from earmark.assets import BUNDLED
 from earmark.backbones.bandnet.backbone import with_openvino, with_torch
 from earmark.backbones.bandnet.shape import SIZES
-from earmark.backbones.devices import has_cuda
+from earmark.backbones.devices import Device, pick_device
 from earmark.errors import EarmarkError
 from earmark.extraction.backbone import Backbone
 from earmark.files import replacing
 from earmark.stored import Tensors, pack, unpack
 
-type Device = Literal["auto", "cpu", "cuda"]
-
-BUNDLED = Path(__file__).parent / "assets" / "bandnet-small.safetensors"
 _loading = Lock()
 
 
@@ -35,16 +32,6 @@ def read_model(path: Path) -> tuple[str, Tensors]:
     if notes.get("backbone") != "bandnet" or notes.get("size") not in SIZES:
         raise EarmarkError(f"{path} holds a network that this Earmark does not know; upgrade to open it")
     return notes["size"], weights
-
-
-def pick_device(device: Device) -> str:
-    if device not in ("auto", "cpu", "cuda"):
-        raise EarmarkError(f"the device must be auto, cpu or cuda, not {device!r}")
-    if device != "cpu" and has_cuda():
-        return "cuda"
-    if device == "cuda":
-        raise EarmarkError("no CUDA device is usable: it takes an NVIDIA card and Earmark's 'cuda' extra")
-    return "cpu"
 
 
 @lru_cache(maxsize=2)

@@ -3,9 +3,12 @@
 Both directions only pick and pad bins, since a bin means the same frequency at every rate.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
-from earmark.audio.spectrum import HOP, Array, Spectrum, Wave, istft, stft
+from earmark.audio.spectrum import HOP, Array, Spectrum, Wave, hop_at, istft, stft
+from earmark.audio.windows import Window, cut, join
 
 TOP_BAND = slice(HOP // 2, HOP - 16)  # 4 to 7.5 kHz: what the network keeps here decides what is kept above 8 kHz
 
@@ -31,6 +34,13 @@ def narrow(channels: Wave, hop: int) -> Wave:
         return channels.reshape(-1)
     wave: Wave = istft(_downmix(_with_bins(stft(channels, hop), HOP)))
     return wave
+
+
+def narrow_blocks(blocks: Iterable[Wave], rate: int) -> Iterator[Wave]:
+    """`narrow`, for a stream of any length."""
+    hop = hop_at(rate)
+    windows = cut(blocks, 640 * hop, 632 * hop, hop)
+    return join(Window(start // hop * HOP, narrow(channels, hop)) for start, channels in windows)
 
 
 def _power(spectrum: Spectrum) -> Wave:

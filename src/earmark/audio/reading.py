@@ -138,7 +138,7 @@ def open_recording(source: Source, sample_rate: int | None = None, role: str = "
     match source:
         case str() | os.PathLike():
             return FileRecording(Path(source), os.fspath(source))
-        case (np.ndarray() as array, rate):
+        case tuple((np.ndarray() as array, rate)):
             return ArrayRecording(array, rate, role)
         case _ if hasattr(source, "read"):
             return FileRecording(cast(BinaryIO, source), role)

@@ -32,12 +32,13 @@ def _add_track(container: av.container.OutputContainer, name: str, format: Forma
     rate = next((rate for rate in rates if rate >= format.rate), rates[-1])
     # A WAV file need not say which channel is which, but most encoders ask.
     layout = f"{format.channels}c" if format.layout.endswith(" channels") and format.channels <= 8 else format.layout
-    track = container.add_stream(name, rate, layout=layout)
+    # At a constant bit rate LAME holds back more frames than FFmpeg has room to flush.
+    track = container.add_stream(name, rate, {"abr": "1"} if name == "libmp3lame" else {}, layout=layout)
     assert isinstance(track, av.AudioStream)
     if name == "flac":
-        track.format = av.AudioFormat("s16" if format.is_16_bit else "s32")
+        track.cctx.format = av.AudioFormat("s16" if format.is_16_bit else "s32")
     elif not codec.lossless:
-        track.bit_rate = min(BITS_A_CHANNEL, 4 * rate) * format.channels
+        track.cctx.bit_rate = min(BITS_A_CHANNEL, 4 * rate) * format.channels
     return track
 
 
@@ -57,7 +58,9 @@ def writing(path: Path, format: Format) -> Iterator[Callable[[Wave], None]]:
 
         def write(block: Wave) -> None:
             nonlocal position
-            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block.T).reshape(1, -1), "flt", track.layout.name)
+            frame = av.AudioFrame.from_ndarray(
+                np.ascontiguousarray(block.T).reshape(1, -1), "flt", track.cctx.layout.name
+            )
             frame.rate, frame.pts = format.rate, position
             position += block.shape[1]
             container.mux(track.encode(frame))

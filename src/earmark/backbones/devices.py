@@ -3,13 +3,18 @@
 import ctypes
 import sys
 from importlib.util import find_spec
+from typing import Literal
 
 from earmark.errors import EarmarkError
 
+type Device = Literal["auto", "cpu", "cuda"]
 
-def require_torch(purpose: str, extra: str) -> None:
-    if find_spec("torch") is None:
-        raise EarmarkError(f"{purpose} needs PyTorch: install Earmark with its '{extra}' extra")
+DEVICES = ("auto", "cpu", "cuda")
+
+
+def require_torch(purpose: str, extra: str, *others: str) -> None:
+    if missing := [name for name in ("torch", *others) if find_spec(name) is None]:
+        raise EarmarkError(f"{purpose} needs {missing[0]}: install Earmark with its '{extra}' extra")
 
 
 def has_cuda() -> bool:
@@ -24,3 +29,13 @@ def has_cuda() -> bool:
     import torch
 
     return torch.cuda.is_available()
+
+
+def pick_device(device: Device) -> str:
+    if device not in DEVICES:
+        raise EarmarkError(f"the device must be auto, cpu or cuda, not {device!r}")
+    if device != "cpu" and has_cuda():
+        return "cuda"
+    if device == "cuda":
+        raise EarmarkError("no CUDA device is usable: it takes an NVIDIA card and Earmark's 'cuda' extra")
+    return "cpu"

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import earmark
+from earmark.backbones.devices import DEVICES
 from earmark.cli.progress import progress_bar
 from earmark.extraction.settings import Settings
 
@@ -11,7 +12,7 @@ from earmark.extraction.settings import Settings
 def add_model_arguments(parser: ArgumentParser) -> None:
     network = parser.add_argument_group("network")
     network.add_argument("--model", metavar="FILE", help="a model from 'earmark train' (default: the bundled one)")
-    network.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto uses CUDA if it can")
+    network.add_argument("--device", choices=DEVICES, default="auto", help="auto uses CUDA if it can")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -54,7 +54,7 @@ class Census:
         """Erasing the person is worse than keeping a stranger, so little clear speech lowers the bar."""
         scores = self._scores()
         bar = FOUND * self._clear_seconds / (self._clear_seconds + 3)
-        own = self._means[scores >= max(bar, scores.max(initial=0) - RUNNER_UP)]
+        own = self._means[scores >= max(bar, float(scores.max(initial=0)) - RUNNER_UP)]
         directions: Vector = own / np.linalg.norm(own, axis=1, keepdims=True)
         return directions
 
@@ -65,5 +65,4 @@ class Census:
         """
         if not len(own := self._own_voices()):
             return np.full(len(speakers), -1, np.float32)
-        belief: Vector = ((speakers @ self._references.T).max(1) + (speakers @ own.T).max(1)) / 2
-        return belief
+        return np.asarray(((speakers @ self._references.T).max(1) + (speakers @ own.T).max(1)) / 2, np.float32)

@@ -31,8 +31,10 @@ class Ledger:
         return iter(self._records.values())
 
     def add(self, step: Step) -> None:
-        start, (wave, speaking, overlap, noise), entry = step
-        self._records[start] = Record(start, speaking, np.maximum(overlap, noise), entry.embeddings.speaker if entry else None)
+        start, (wave, speaking, overlap, noise), entry, _ = step
+        self._records[start] = Record(
+            start, speaking, np.maximum(overlap, noise), entry.embeddings.speaker if entry else None
+        )
         scale = level(wave).item()
         offset = self._file.seek(0, os.SEEK_END)
         self._places[start] = offset, self._file.write((wave / scale).astype(np.float16).data), scale

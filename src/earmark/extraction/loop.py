@@ -10,10 +10,10 @@ import numpy as np
 
 from earmark.audio.activity import is_still
 from earmark.audio.spectrum import HOP, RATE
+from earmark.audio.windows import Window
 from earmark.extraction.backbone import Backbone, Entry, Estimate, Vector, direction
 from earmark.extraction.census import Census
 from earmark.extraction.memory import Memory
-from earmark.extraction.windows import Window
 
 IN_FLIGHT = 2  # windows. It is fixed, so that the result does not depend on the number of cores.
 OPENING = 20  # the most windows that are done again because they came before the memory
@@ -29,6 +29,7 @@ class Step(NamedTuple):
     start: int
     estimate: Estimate
     entry: Entry | None  # the estimate, encoded, unless it holds no speech
+    memory: Memory  # as the window found it
 
 
 def _seconds(mask: np.ndarray) -> float:
@@ -48,10 +49,10 @@ class Follower:
     def _separate(self, window: Window, memory: Memory) -> Step:
         if is_still(window.samples):
             nothing = np.zeros(len(window.samples) // HOP, np.float32)
-            return Step(window.start, Estimate(np.zeros_like(window.samples), nothing, nothing, nothing), None)
+            return Step(window.start, Estimate(np.zeros_like(window.samples), nothing, nothing, nothing), None, memory)
         estimate = self.backbone.separate(window.samples, memory.recall)
         speaks = _seconds(estimate.speaking > 0.5) >= min(SHORTEST_HEARD, len(window.samples) / RATE / 4)
-        return Step(window.start, estimate, self.backbone.encode(estimate.wave) if speaks else None)
+        return Step(window.start, estimate, self.backbone.encode(estimate.wave) if speaks else None, memory)
 
     def _learn(self, step: Step) -> Step:
         if step.entry is None:

@@ -10,11 +10,11 @@ import numpy as np
 from earmark.audio.narrowing import narrow, widen
 from earmark.audio.reading import Recording
 from earmark.audio.spectrum import HOP, Wave, hop_at
+from earmark.audio.windows import Window, cut, join
 from earmark.errors import EarmarkError
 from earmark.extraction.ledger import Ledger
 from earmark.extraction.loop import IN_FLIGHT, Follower
 from earmark.extraction.verdict import Verdict, judge
-from earmark.extraction.windows import Window, cut, join
 
 type Progress = Callable[[str, float, float | None], None]  # the pass, seconds done, seconds in all if known
 
@@ -29,6 +29,12 @@ def _in_range(voice: Wave, mixture: Wave) -> Wave:
     if np.abs(voice).max() + np.abs(mixture).max() <= ceiling:
         return voice
     return np.clip(voice, np.maximum(mixture, 0) - ceiling, np.minimum(mixture, 0) + ceiling)
+
+
+def _for_each_sample(values: Wave, hop: int) -> Wave:
+    ramp = np.linspace(0, 1, hop, endpoint=False, dtype=np.float32)
+    lines: Wave = values[:, None] + np.diff(values, append=values[-1:])[:, None] * ramp
+    return lines.ravel()
 
 
 @dataclass
@@ -73,8 +79,7 @@ class Pipeline:
         if not gain.any():
             return np.zeros_like(window.samples)
         voice = widen(self.ledger.estimate(first * HOP), window.samples, self.hop)
-        ramp = np.arange(self.hop, dtype=np.float32) / self.hop
-        gain, alone = ((x[:, None] + np.diff(x, append=x[-1:])[:, None] * ramp).ravel() for x in (gain, alone))
+        gain, alone = _for_each_sample(gain, self.hop), _for_each_sample(alone, self.hop)
         return _in_range(gain * (voice + alone * (window.samples - voice)), window.samples)
 
     def _parts(self, window: Window, verdict: Verdict, with_rest: bool) -> Window:

@@ -8,11 +8,10 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from earmark.audio.activity import is_still, without_pauses
-from earmark.audio.narrowing import narrow
+from earmark.audio.narrowing import narrow_blocks
 from earmark.audio.reading import Recording, Source, open_recording, stretch_of
-from earmark.audio.spectrum import HOP, RATE, Wave, hop_at, padded
+from earmark.audio.spectrum import HOP, RATE, Wave, padded
 from earmark.errors import EarmarkError
-from earmark.extraction.windows import cut
 
 SHORTEST = 0.5  # seconds of speech in a sample
 LONGEST = 600  # seconds in a sample
@@ -44,11 +43,11 @@ def speech_in(voice: Source, recording: Recording, sample_rate: int | None) -> W
     else:
         sample = open_recording(voice, sample_rate, "the voice sample")
         name, rate, blocks = sample.name, sample.format.rate, sample.blocks()
-    hop, parts, seconds = hop_at(rate), [np.zeros(0, np.float32)], 10
-    for start, channels in cut(blocks, size := seconds * RATE // HOP * hop, size, hop):
-        if (start + channels.shape[1]) / rate > LONGEST + 1:
+    parts = [np.zeros(0, np.float32)]
+    for part in narrow_blocks(blocks, rate):
+        parts.append(part)
+        if sum(map(len, parts)) > 1.02 * LONGEST * RATE:
             raise EarmarkError(f"{name} is over {LONGEST // 60} minutes long; a few seconds of the voice are enough")
-        parts.append(narrow(channels, hop)[sum(map(len, parts)) - start // hop * HOP :])
     wave = np.concatenate(parts)
     if stretch and not len(wave):
         raise EarmarkError(f"{name} starts after the recording ends")

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.spectrum import HOP, RATE
+from earmark.audio.windows import Window, join
 from earmark.extraction.backbone import Vector
 from earmark.extraction.ledger import Record
 from earmark.extraction.turns import Turn
-from earmark.extraction.windows import Window, join
 
 type Mask = NDArray[np.bool]
 

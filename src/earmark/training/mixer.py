@@ -13,7 +13,6 @@ from earmark.training.voices import Voices
 
 PACES = (1.0, 0.9375, 1.0625, 0.875, 1.125)  # each turns one person into another voice
 GLIMPSE = SIZE // 3  # samples: 1.5 s
-GLIMPSES = 8  # for each scene
 TIME = np.arange(WINDOW, dtype=np.float32)
 
 
@@ -34,6 +33,15 @@ class Scene(NamedTuple):
     memories: tuple[Clip, ...]  # imitations of earlier estimates, with their leaks and mistakes
     remembers: Array  # whether each person's memory is to be used
     glimpses: tuple[Clip, ...]  # of other people: telling voices apart takes many more of them than scenes hold
+
+
+class Session(NamedTuple):
+    """One person, in changing moods and against changing rivals. Each array has a row for each mixture."""
+
+    sample: Clip
+    mixtures: Array
+    targets: Array
+    clutter: Array
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,7 @@ class Mixer:
         wave = (
             clip.wave + self.acoustics.noise() * gain(self.rng.uniform(-35, -10)) if self.sometimes(0.3) else clip.wave
         )
-        length = int(min(self.rng.uniform(1 - 0.65 * self.wild, 1.6), 1) * WINDOW)
+        length = int(min(self.rng.uniform(1 - 0.65 * self.wild, 1.6), 1) * WINDOW) // HOP * HOP
         return clip._replace(wave=np.pad(unit(wave[:length]), (0, WINDOW - length)), length=length)
 
     def glimpse(self) -> Clip:
@@ -137,7 +145,7 @@ class Mixer:
             mixture += self.acoustics.noise(line) * gain(self.rng.uniform(-32, -4))
         return unit(mixture), parts / level(mixture)
 
-    def scene(self) -> Scene:
+    def scene(self, glimpse_count: int) -> Scene:
         # Silence is the easy way out, so absent targets come only once the network can follow a voice.
         missing = self.sometimes(0.18 * max(2 * self.wild - 1, 0))
         takes = [self.voices.draw(self.rng)]
@@ -149,6 +157,19 @@ class Mixer:
         there = [not (missing and self.rng.random() < 0.2), not missing, True][: len(talkers)]
         mixture, parts = self.mix(talkers, there, line)
         samples = tuple(self.sample(talker) for talker in talkers[:2])
-        glimpses = tuple(self.glimpse() for _ in range(GLIMPSES))
+        glimpses = tuple(self.glimpse() for _ in range(glimpse_count))
         memories, remembers = self.memories(talkers[:2]), self.rng.random(2) < 0.6 * bool(self.wild)
         return Scene(mixture, parts[:2], clutter_of(mixture, parts), samples, memories, remembers, glimpses)
+
+    def session(self, count: int) -> Session:
+        in_room, line, rows = self.sometimes(0.25), self.acoustics.line(0.1 * self.wild), []
+        target = self.talker(self.voices.draw(self.rng), in_room=in_room, line=line)
+        sample = self.sample(target)
+        for _ in range(count):
+            target = self.later(target, new_take=0.3, new_channel=0.05)
+            rival = self.voices.rival(self.rng, [target.take])
+            assert rival is not None  # there are at least two people
+            talkers = [target, self.talker(rival, in_room=in_room, line=line)]
+            mixture, parts = self.mix(talkers, [not self.sometimes(0.1), not self.sometimes(0.1)], line)
+            rows.append((mixture, parts[0], clutter_of(mixture, parts)))
+        return Session(sample, *map(np.stack, zip(*rows, strict=True)))

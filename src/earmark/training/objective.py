@@ -46,12 +46,15 @@ def separation_losses(estimate: Tensor, presence: Tensor, target: Tensor, clutte
 
 
 class Objective(nn.Module):
-    """The network, with the class centres that only training needs."""
+    """The network, with the class centres that only training needs. With no voices, its listener is frozen."""
 
     def __init__(self, network: Bandnet, voice_count: int, dtype: torch.dtype) -> None:
         super().__init__()
         self.network, self.dtype = network, dtype
-        self.voices = nn.Parameter(F.normalize(torch.randn(voice_count, SPEAKER), dim=-1))
+        self.frozen = not voice_count
+        network.train().listener.train(not self.frozen).requires_grad_(not self.frozen)
+        # A centre grows from nothing towards its first embeddings, so a trained listener is not pulled at random.
+        self.voices = nn.Parameter(torch.zeros(voice_count, SPEAKER))
         self.emotions = nn.Parameter(0.1 * torch.randn(len(EMOTIONS), EMOTION))
 
     def _mixed_precision(self) -> torch.autocast:
@@ -71,12 +74,12 @@ class Objective(nn.Module):
 
     def extract(self, scenes: Scene) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Estimates and presence logits, then both embeddings of the samples, memories and glimpses, in that order."""
-        samples, memories, glimpses = map(in_rows, (scenes.samples, scenes.memories, scenes.glimpses))
+        samples, memories = in_rows(scenes.samples), in_rows(scenes.memories)
         n, remembers = len(samples.wave), scenes.remembers.flatten()[:, None]
         waves = torch.cat([samples.wave, memories.wave, scenes.mixture])
         spectra, usable, frames, pooled = self.hear(waves, F.pad(samples.length, (0, len(waves) - n), value=WINDOW))
-        glimpsed = self.hear(glimpses.wave, glimpses.length)[3]
-        speaker, emotion = self.network.listener.embeddings(torch.cat([pooled[: 2 * n], glimpsed]))
+        glimpsed = [self.hear(*in_rows(scenes.glimpses)[:2])[3]] if scenes.glimpses else []
+        speaker, emotion = self.network.listener.embeddings(torch.cat([pooled[: 2 * n], *glimpsed]))
         as_sample, as_memory = self.network.tokens(frames)
         usable = usable[:, ::FRAMES_PER_TOKEN]
         enrollment = Enrollment(
@@ -88,7 +91,7 @@ class Objective(nn.Module):
 
     def identity_losses(self, speaker: Tensor, emotion: Tensor, clips: list[Clip], margin: float) -> Losses:
         voices, emotions = torch.cat([clip.voice for clip in clips]), torch.cat([clip.emotion for clip in clips])
-        cosines = speaker @ F.normalize(self.voices, dim=-1).T - margin * F.one_hot(voices, len(self.voices))
+        cosines = speaker @ self.voices.T - margin * F.one_hot(voices, len(self.voices))
         moods = 10 * emotion @ F.normalize(self.emotions, dim=-1).T
         labelled = (emotions >= 0).sum().clamp(min=1)
         return {
@@ -99,10 +102,12 @@ class Objective(nn.Module):
     def forward(self, scenes: Scene, margin: float) -> Losses:
         """Stage 1: the enrollment is fixed before the network runs."""
         estimate, presence, speaker, emotion = self.extract(scenes)
+        clutter = scenes.clutter.repeat_interleave(2, 0)
+        separation = separation_losses(estimate, presence, scenes.targets.flatten(0, 1), clutter)
+        if self.frozen:
+            return separation
         samples, memories, _ = clips = [in_rows(c) for c in (scenes.samples, scenes.memories, scenes.glimpses)]
         # Each sample must also find its own memory in the batch, which teaches long before the classes settle.
         sample, memory = speaker.split(len(estimate))[:2]
         pairing = 0.5 * F.cross_entropy(10 * sample @ memory.T, (samples.voice[:, None] == memories.voice).float())
-        clutter = scenes.clutter.repeat_interleave(2, 0)
-        separation = separation_losses(estimate, presence, scenes.targets.flatten(0, 1), clutter)
         return separation | self.identity_losses(speaker, emotion, clips, margin) | {"pairing": pairing}

@@ -1,0 +1,52 @@
+"""From a recipe's folders to decoded speech, noise and rooms."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.audio.narrowing import narrow_blocks
+from earmark.audio.reading import open_recording
+from earmark.audio.spectrum import Wave
+from earmark.training.corpora import sounds_in, utterances_in
+from earmark.training.recipe import Recipe
+from earmark.training.store import Cut, Store
+from earmark.training.voices import Utterance, Voices
+
+FEWEST_TO_SPARE = 40  # speakers. With fewer, as in fine-tuning on one's own voices, none is set aside.
+MOST_SET_ASIDE = 40
+
+
+class Material(NamedTuple):
+    voices: Voices
+    valid: Voices  # the same object if there were none to spare
+    rooms: Store | None
+    noises: Store | None
+
+
+def _read(path: Path) -> Wave:
+    recording = open_recording(path)
+    return np.concatenate(list(narrow_blocks(recording.blocks(), recording.format.rate)))
+
+
+def _split(utterances: list[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
+    """One speaker in twenty is set aside, evenly over the corpora."""
+    by_speaker = defaultdict(list)
+    for utterance in utterances:
+        by_speaker[utterance.corpus, utterance.speaker].append(utterance)
+    if len(by_speaker) < FEWEST_TO_SPARE:
+        return utterances, []
+    count = min(max(len(by_speaker) // 20, 4), MOST_SET_ASIDE)
+    aside = [u for key in sorted(by_speaker)[:: len(by_speaker) // count][:count] for u in by_speaker.pop(key)]
+    return [u for own in by_speaker.values() for u in own], aside
+
+
+def gather(recipe: Recipe) -> Material:
+    cache = recipe.out / "decoded"
+    speech = [utterance for folder in recipe.speech for utterance in utterances_in(folder)]
+    speech, aside = (speech, utterances_in(recipe.valid)) if recipe.valid else _split(speech)
+    files = [folder and sounds_in(folder) for folder in (recipe.rooms, recipe.noise)]
+    rooms, noises = (Store([[Cut(path)] for path in paths], cache, _read) if paths else None for paths in files)
+    voices = Voices(speech, cache, _read)
+    return Material(voices, Voices(aside, cache, _read) if aside else voices, rooms, noises)

@@ -1,0 +1,114 @@
+"""`train`: a recipe in, a folder with a model out. Running the same recipe again goes on from the last save."""
+
+import time
+from collections.abc import Callable
+from itertools import count
+
+import torch
+
+from earmark.audio.spectrum import RATE
+from earmark.backbones.bandnet.network import Bandnet
+from earmark.backbones.bandnet.passes import network_from
+from earmark.backbones.bandnet.shape import SIZES, WINDOW
+from earmark.backbones.devices import pick_device
+from earmark.errors import EarmarkError
+from earmark.models import read_model, write_model
+from earmark.training.batches import Batches, Order
+from earmark.training.evolving import evolving_losses
+from earmark.training.history import Row, write_history
+from earmark.training.machine import compile_parts, fastest_dtype, prepare
+from earmark.training.material import Material, gather
+from earmark.training.mixer import PACES, Session
+from earmark.training.objective import Objective
+from earmark.training.recipe import Recipe
+from earmark.training.run import Run
+from earmark.training.team import Team, joining
+from earmark.training.validation import Validation
+
+# Taught on fewer speakers, a trained listener would forget how to tell everyone else apart.
+FEWEST_FOR_LISTENER = 100
+
+
+def _objective(recipe: Recipe, material: Material, device: torch.device) -> tuple[str, Objective]:
+    torch.manual_seed(recipe.seed)
+    if isinstance(recipe.start, str):
+        size, network = recipe.start, Bandnet(SIZES[recipe.start])
+    else:
+        size, weights = read_model(recipe.start)
+        network = network_from(SIZES[size], weights)
+    people = int(material.voices.person.max()) + 1
+    frozen = recipe.freeze_listener or recipe.stage == 2 or (not recipe.is_new and people < FEWEST_FOR_LISTENER)
+    objective = Objective(network, 0 if frozen else people * len(PACES), fastest_dtype(device))
+    return size, objective.to(device).to(memory_format=torch.channels_last)
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, team: Team, report: Callable[[Row], None]) -> None:
+        self.recipe, self.team, self.report = recipe, team, report
+        checkpoint, model = recipe.out / "checkpoint.pt", recipe.out / "model.safetensors"
+        if model.exists() and not checkpoint.exists():
+            raise EarmarkError(f"{model} would be overwritten; choose another folder")
+        with team.leader_first():
+            material = gather(recipe)
+        self.size, objective = _objective(recipe, material, team.device)
+        self.batches = Batches(
+            material.voices, material.rooms, material.noises, recipe.batch, recipe.stage, not objective.frozen
+        )
+        self.validate = Validation(material.valid, team.device)
+        what = f"{material.voices.store.path.stem} {self.size} {recipe.stage} {objective.frozen} {recipe.is_new}"
+        self.run = Run(objective, recipe.learning_rate, checkpoint, what)
+        if recipe.compile:
+            compile_parts(objective.network)
+
+    @property
+    def done(self) -> float:
+        return self.recipe.done(self.run.clock.step, self.run.clock.seconds)
+
+    def _wild(self, done: float) -> float:
+        """A new network learns to follow a voice before it meets rooms, noise and silence."""
+        return min(0.1 + done / 0.6, 1) if self.recipe.is_new else 1
+
+    def _save(self, figures: Row) -> None:
+        if self.team.leads:
+            clock, weights = self.run.clock, self.run.average.network.state_dict()
+            row = {"step": clock.step, "minutes": clock.seconds / 60, **self.validate(self.run.average), **figures}
+            self.run.history.append(row)
+            self.run.save()
+            write_model(
+                self.recipe.out / "model.safetensors", self.size, {n: w.cpu().numpy() for n, w in weights.items()}
+            )
+            write_history(self.recipe.out, self.run.history)
+            self.report(row)
+
+    def train(self, progress: Callable[[float], None]) -> None:
+        run, recipe, team = self.run, self.recipe, self.team
+        if not run.history:
+            self._save({})
+        orders = (Order((recipe.seed, team.rank, step), self._wild(self.done)) for step in count(run.clock.step))
+        batches = self.batches.serve(orders, team.device)
+        while self.done < 1:
+            began, before, recent, mixtures = time.monotonic(), run.clock.seconds, [], 0
+            while self.done < 1 and run.clock.seconds - before < recipe.save_every:
+                if isinstance(batch := next(batches), Session):
+                    losses = evolving_losses(run.objective, batch)
+                else:
+                    losses = run.objective(batch, margin=0.2 * self._wild(self.done))
+                run.learn(losses, self.done, team)
+                recent.append(torch.stack(list(losses.values())).detach())
+                mixtures += batch.clutter.shape[:-2].numel() * team.size
+                run.clock.seconds = before + team.leaders(time.monotonic() - began)
+                progress(self.done)
+            means = dict(zip(losses, torch.stack(recent).mean(0).tolist(), strict=True))
+            speed = mixtures * WINDOW / RATE / (run.clock.seconds - before)
+            self._save({"speed": speed, "loss": sum(means.values())} | {f"loss_{n}": v for n, v in means.items()})
+
+
+def train(
+    recipe: Recipe, report: Callable[[Row], None] = lambda _: None, progress: Callable[[float], None] = lambda _: None
+) -> list[Row]:
+    """The figures of every save. `report` gets each as it is made, and `progress` the share that is done."""
+    with joining(pick_device(recipe.device)) as team:
+        prepare(team.device)
+        trainer = Trainer(recipe, team, report)
+        trainer.train(progress if team.leads else lambda _: None)
+        return trainer.run.history if team.leads else []

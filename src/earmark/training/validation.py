@@ -1,0 +1,26 @@
+"""The same few clean pairs at every save, so that figures compare along a run and between runs."""
+
+import numpy as np
+import torch
+
+from earmark.evaluation.metrics import si_sdr
+from earmark.training.batches import Batches, Order
+from earmark.training.objective import Objective
+from earmark.training.voices import Voices
+
+BATCHES, MIXTURES = 8, 4
+
+
+class Validation:
+    def __init__(self, voices: Voices, device: torch.device) -> None:
+        batches = Batches(voices, rooms=None, noises=None, size=MIXTURES)
+        self._scenes = list(batches.serve([Order((i,), wild=0) for i in range(BATCHES)], device))
+
+    @torch.no_grad()
+    def __call__(self, objective: Objective) -> dict[str, float]:
+        gains = []
+        for scenes in self._scenes:
+            waves = objective.extract(scenes)[0], scenes.mixture.repeat_interleave(2, 0), scenes.targets.flatten(0, 1)
+            for estimate, mixture, target in zip(*(wave.cpu().numpy() for wave in waves), strict=True):
+                gains.append(si_sdr(estimate, target) - si_sdr(mixture, target))
+        return {"si_sdri": float(np.mean(gains)), "nsr": 100 * float(np.mean(np.less(gains, 0)))}

@@ -1,0 +1,77 @@
+"""The bundled network, on each runtime."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from clips import CARDS, ITALIAN, READER, RUSSIAN, SAMPLE, TALK, TRUTH, snr
+from safetensors.numpy import save_file
+
+from earmark import EarmarkError
+from earmark.assets import BUNDLED
+from earmark.backbones.bandnet.backbone import with_torch
+from earmark.backbones.bandnet.passes import network_from
+from earmark.backbones.bandnet.shape import SIZES, WINDOW
+from earmark.extraction.backbone import Enrollment
+from earmark.models import load_model, read_model, write_model
+from earmark.training.objective import Objective
+
+
+def separated(backbone):
+    enrollment = Enrollment((backbone.encode(SAMPLE[:WINDOW]),), (backbone.encode(READER[2 * WINDOW :][:25_600]),))
+    return backbone.separate(TALK[:WINDOW], lambda _: enrollment)
+
+
+def test_the_stored_graphs_are_the_network_and_lose_under_a_tenth_of_a_decibel():
+    """If this fails after a change to the network, run `python -m earmark.backbones.bandnet.export`."""
+    fast, plain = separated(load_model(device="cpu")), separated(with_torch(*read_model(BUNDLED), "cpu"))
+    assert snr(fast.wave, plain.wave) > 30
+    assert snr(fast.wave, TRUTH[:WINDOW]) > snr(plain.wave, TRUTH[:WINDOW]) - 0.1
+    np.testing.assert_allclose(fast[1:], plain[1:], atol=0.1)
+
+
+def test_an_embedding_in_use_is_the_one_in_a_padded_training_batch():
+    wave = SAMPLE[:25_600] / SAMPLE[:25_600].std()
+    batch = torch.tensor(np.stack([np.pad(wave, (0, WINDOW - len(wave))), 20 * RUSSIAN[:WINDOW]]))
+    size, weights = read_model(BUNDLED)
+    objective = Objective(network_from(SIZES[size], weights), 0, torch.float32)
+    pooled = objective.hear(batch, torch.tensor([len(wave), WINDOW]))[3]
+    in_training = objective.network.listener.embeddings(pooled)[0][0].numpy()
+    assert in_training @ with_torch(size, weights, "cpu").encode(wave).embeddings.speaker > 0.9999
+
+
+def test_each_voice_is_nearest_to_itself():
+    first, second = (
+        np.stack([load_model().encode(clip[start : start + WINDOW]).embeddings.speaker for clip in clips])
+        for clips in [(READER, ITALIAN, RUSSIAN, CARDS)]
+        for start in (0, WINDOW)
+    )
+    assert (first @ second.T).argmax(1).tolist() == [0, 1, 2, 3]
+
+
+def test_extraction_loads_neither_pytorch_nor_anything_that_reports_home(files):
+    script = (
+        "import sys, earmark; earmark.extract('talk.wav', 'sample.wav', device='cpu');"
+        "print([m for m in sys.modules if m.startswith(('torch', 'earmark.training')) or 'telemetry' in m])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda path: None, "no such file"),
+        (lambda path: path.write_bytes(BUNDLED.read_bytes()[:100_000]), "damaged"),
+        (lambda path: torch.save({"a": torch.ones(1)}, path), "damaged, or is not an Earmark model"),
+        (lambda path: save_file({"a": np.ones(1)}, path), "not an Earmark model"),
+        (lambda path: save_file({}, path, {"format": "earmark-model", "version": "99"}), "newer Earmark"),
+        (lambda path: write_model(path, "small", {"origin": np.ones(3)}), "do not fit"),
+        (lambda path: write_model(path, "small", {"origin": np.full(3, np.nan)}), "not numbers"),
+    ],
+)
+def test_a_bad_model_is_named(tmp_path, write, message):
+    write(tmp_path / "model.safetensors")
+    with pytest.raises(EarmarkError, match=message):
+        load_model(tmp_path / "model.safetensors", "cpu")
