@@ -11,7 +11,8 @@ def unit(*values):
 
 
 def entry(speaker, emotion=(1, 0), wave=None):
-    return Entry(np.ones(HOP, np.float32) if wave is None else wave, Embeddings(unit(*speaker), unit(*emotion)), None)
+    wave = np.ones(HOP, np.float32) if wave is None else wave
+    return Entry(wave, Embeddings(unit(*speaker), unit(*emotion)), unit(*speaker)[None], None)
 
 
 class Halving:
@@ -30,6 +31,7 @@ class Halving:
         return entry(self.voice_of(wave), wave=wave)
 
     def separate(self, mixture, recall):
-        self.enrollment = recall(entry(self.voice_of(mixture)).embeddings)
+        heard = entry(self.voice_of(mixture))
+        self.enrollment = recall(heard.embeddings)
         always = np.ones(len(mixture) // HOP, np.float32)
-        return Estimate(mixture / 2, always, always, 0 * always)
+        return Estimate(mixture / 2, always, 0 * always, 0 * always, heard.track)

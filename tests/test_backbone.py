@@ -29,7 +29,7 @@ def test_the_stored_graphs_are_the_network_and_lose_under_a_tenth_of_a_decibel()
     fast, plain = separated(load_model(device="cpu")), separated(with_torch(*read_model(BUNDLED), "cpu"))
     assert snr(fast.wave, plain.wave) > 30
     assert snr(fast.wave, TRUTH[:WINDOW]) > snr(plain.wave, TRUTH[:WINDOW]) - 0.1
-    np.testing.assert_allclose(fast[1:], plain[1:], atol=0.1)
+    np.testing.assert_allclose(fast[1:4], plain[1:4], atol=0.1)
 
 
 def test_an_embedding_in_use_is_the_one_in_a_padded_training_batch():

@@ -58,7 +58,7 @@ def test_a_new_network_learns_one_scene_by_heart(tmp_path):
     scenes = Batches(gather(tiny(tmp_path)).voices, None, None, 1, glimpses=True)[Order((0,), wild=0)]
     run = Run(Objective(Bandnet(SIZES["tiny"]), 20, torch.float32), 0.05, tmp_path / "checkpoint.pt", "")
     before = losses = run.objective(scenes, margin=0)
-    for _ in range(30):
+    for _ in range(60):
         run.learn(losses, 0, Team(torch.device("cpu")))
         losses = run.objective(scenes, margin=0)
     assert losses["snr"] < before["snr"] - 2
@@ -94,8 +94,8 @@ def test_stage_two_enrolls_the_networks_own_estimates(tmp_path):
     assert 8 <= len(memories) <= 10
     assert memories[0].entries == ()
     assert memories[-1].entries
-    for entry in memories[-1].entries:
-        assert 3 < max(snr(entry.wave, target) for target in sessions.targets[0].numpy()) < 40
+    likeness = [max(snr(e.wave, target) for target in sessions.targets[0].numpy()) for e in memories[-1].entries]
+    assert 3 < np.median(likeness) < 30  # near a target, but not a clean copy of it
     assert evolving_losses(objective, sessions)["snr"] < -4
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from earmark.audio.spectrum import Wave
 
 type Vector = NDArray[np.float32]
+type Track = NDArray[np.float32]  # who speaks when: a speaker embedding for each of one or more equal slices of a wave
 
 
 class Embeddings(NamedTuple):
@@ -25,6 +26,7 @@ class Entry:
 
     wave: Wave
     embeddings: Embeddings
+    track: Track
     code: Any  # whatever the backbone wants back when this entry is enrolled
 
 
@@ -39,6 +41,7 @@ class Estimate(NamedTuple):
     speaking: Vector  # that the target speaks
     overlap: Vector  # that any two people speak at once
     noise: Vector  # that there is loud noise
+    heard: Track  # of the mixture
 
 
 class Backbone(Protocol):

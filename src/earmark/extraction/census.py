@@ -1,35 +1,66 @@
-"""The different voices that have come out of the backbone so far, and which of them are the target's.
+"""The voices that have been heard alone so far, and which of them are the target's.
 
-A backbone that is asked for someone who is silent often returns whoever else speaks. One window says too
-little to tell, and in a long recording some stranger's window will pass any gate by luck. So estimates are
-grouped by voice, and each voice is judged on everything that it has said.
+A backbone that is asked for someone who is silent often returns whoever else speaks. The likeness of one
+estimate to the sample says too little to tell, and in a long recording some stranger's will pass any gate by
+luck. So speech is grouped by voice, each voice is judged on everything that it has said, and an estimate must
+be more like the target than like the others in the room.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.extraction.backbone import Vector
+from earmark.audio.spectrum import HOP, RATE
+from earmark.extraction.backbone import Estimate, Track, Vector
 
-# Cosines between the bundled encoder's speaker embeddings, calibrated on speakers that it did not train on.
-SAME_VOICE = 0.55  # the mean cosine between two groups of estimates at which they are merged
-FOUND = 0.33  # the score that the best voice must reach, given plenty of clear speech
-RUNNER_UP = 0.1  # how far below the best a voice may score and still be the target in another mood
+# Cosines between the bundled listener's speaker embeddings; docs/figures.md says how they were chosen.
+SAME_VOICE = 0.5  # the mean cosine between two groups of speech at which they are merged
+OWN = 0.3  # the cosine to the sample that makes a voice the target's...
+RUNNER_UP = 0.15  # ...unless another voice beats it by this much
+BRIDGE = 0.6  # the cosine to one of the target's voices that makes another the target's too, in a new mood
+AS_HEARD = 0.8  # the weight of the target as heard in this recording, against the sample's
+RIVALRY = 0.5  # how much a likeness to someone else counts against the target
 
+SHORTEST_RIVAL = 2.5  # seconds
 MOST_VOICES = 256
+
+
+@dataclass(frozen=True)
+class Cast:
+    """Rows of unit length."""
+
+    references: Track  # known to be the target
+    own: Track  # the target as heard in this recording
+    rivals: Track
+
+    def belief(self, speakers: Track) -> Vector:
+        """For each row, on the scale of a cosine: how much it is the target's and nobody else's."""
+        known = (speakers @ self.references.T).max(1)
+        here = (speakers @ self.own.T).max(1) if len(self.own) else known
+        other = (speakers @ self.rivals.T).max(1, initial=0)
+        return np.asarray((1 - AS_HEARD) * known + AS_HEARD * here - RIVALRY * other, np.float32)
 
 
 class Census:
     def __init__(self, references: Sequence[Vector]) -> None:
-        """`references` are embeddings known to be the target's."""
         self._references = np.stack(references)
         self._means = np.zeros((0, self._references.shape[1]), np.float32)
         self._seconds = np.zeros(0, np.float32)
-        self._clear_seconds = 0.0
 
-    def add(self, speaker: Vector, seconds: float, clear_seconds: float) -> None:
-        """Count one estimate. `clear_seconds` is the part of its speech that nothing else covered."""
-        self._clear_seconds += clear_seconds + 0.2 * (seconds - clear_seconds)
+    def hear(self, estimate: Estimate, share: float) -> None:
+        """Count about a slice a second of one window, wherever nobody is talked over.
+
+        `share` is the part of the window that no other window covers.
+        """
+        slices, hops = len(estimate.heard), len(estimate.overlap)
+        stride = max(round(slices * RATE / HOP / hops), 1)
+        for first in range(0, slices - stride + 1, stride):
+            overlap = estimate.overlap[first * hops // slices : (first + stride) * hops // slices]
+            if len(overlap) and overlap.mean() < 0.5:
+                self.add(estimate.heard[first + stride // 2], share * len(overlap) * HOP / RATE)
+
+    def add(self, speaker: Vector, seconds: float) -> None:
         while len(self._means):
             nearest = int((cosines := self._means @ speaker).argmax())
             if cosines[nearest] < SAME_VOICE:
@@ -38,31 +69,20 @@ class Census:
             speaker, seconds = (speaker * seconds + self._means[nearest] * heard) / (seconds + heard), seconds + heard
             self._forget(nearest)
         if len(self._means) == MOST_VOICES:
-            self._forget(int((self._seconds * np.exp(10 * self._scores())).argmin()))
+            self._forget(int(self._seconds.argmin()))
         self._means, self._seconds = np.vstack([self._means, speaker]), np.append(self._seconds, np.float32(seconds))
 
     def _forget(self, voice: int) -> None:
         self._means, self._seconds = np.delete(self._means, voice, 0), np.delete(self._seconds, voice)
 
-    def _scores(self) -> Vector:
-        """Each voice's mean cosine to the target. A brief voice is discounted, the more so among many chances."""
-        doubt = 0.5 * max(1, np.log2(1 + self._seconds.sum() / 30))
-        scores: Vector = (self._means @ self._references.T).max(1) * self._seconds / (self._seconds + doubt)
-        return scores
-
-    def _own_voices(self) -> Vector:
-        """Erasing the person is worse than keeping a stranger, so little clear speech lowers the bar."""
-        scores = self._scores()
-        bar = FOUND * self._clear_seconds / (self._clear_seconds + 3)
-        own = self._means[scores >= max(bar, float(scores.max(initial=0)) - RUNNER_UP)]
-        directions: Vector = own / np.linalg.norm(own, axis=1, keepdims=True)
-        return directions
-
-    def belief(self, speakers: Vector) -> Vector:
-        """For each row, the mean of its cosine to the references and to the target as heard in this recording.
-
-        While no voice is the target's, it is -1 for all.
-        """
-        if not len(own := self._own_voices()):
-            return np.full(len(speakers), -1, np.float32)
-        return np.asarray(((speakers @ self._references.T).max(1) + (speakers @ own.T).max(1)) / 2, np.float32)
+    def cast(self) -> Cast:
+        voices = self._means / np.linalg.norm(self._means, axis=1, keepdims=True)
+        likeness = (voices @ self._references.T).max(1)
+        # A brief voice may be like the sample by luck, the more so among many chances.
+        doubt = max(1, np.log2(1 + self._seconds.sum() / 60))
+        scores = likeness * self._seconds / (self._seconds + doubt)
+        bar = max(OWN, float(scores.max(initial=0)) - RUNNER_UP)
+        own = scores >= bar
+        own |= (voices @ voices[own].T > BRIDGE).any(1)
+        rivals = ~own & (likeness < bar) & (self._seconds >= SHORTEST_RIVAL)
+        return Cast(self._references, voices[own], voices[rivals])

@@ -1,4 +1,4 @@
-"""Every window's outcome, kept until the whole recording has been heard. The sound waits on disk."""
+"""Every window's outcome, kept on disk until the whole recording has been heard."""
 
 import os
 from collections.abc import Iterator
@@ -7,41 +7,41 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from earmark.audio.spectrum import Wave, level
-from earmark.extraction.backbone import Vector
+from earmark.audio.spectrum import level
+from earmark.extraction.backbone import Estimate, Track
 from earmark.extraction.loop import Step
 
 
 class Record(NamedTuple):
     start: int
-    speaking: Vector  # for each hop, the probability that the target speaks
-    clutter: Vector  # and that there is a second voice or loud noise
-    speaker: Vector | None  # the estimate's embedding, unless it holds no speech
+    estimate: Estimate
+    speakers: Track  # of the whole estimate and then of its slices, or none if it holds no speech
+
+
+def record_of(step: Step) -> Record:
+    speakers = np.vstack([step.entry.embeddings.speaker, step.entry.track]) if step.entry else step.estimate.heard[:0]
+    return Record(step.start, step.estimate, speakers)
 
 
 class Ledger:
-    """A later step for the same window replaces the earlier one."""
+    """A later record of the same window replaces the earlier one. Values are kept at half precision."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._seeking = file, Lock()
-        self._records: dict[int, Record] = {}
-        self._places: dict[int, tuple[int, int, float]] = {}  # offset and size in bytes, and level
+        self._places: dict[int, tuple[int, float]] = {}  # each record's offset, and the level of its wave
 
-    def __iter__(self) -> Iterator[Record]:
-        return iter(self._records.values())
+    def add(self, record: Record) -> None:
+        wave, *others = record.estimate
+        self._places[record.start] = self._file.seek(0, os.SEEK_END), (scale := level(wave).item())
+        for array in (wave / scale, *others, record.speakers):
+            np.save(self._file, array.astype(np.float16))
 
-    def add(self, step: Step) -> None:
-        start, (wave, speaking, overlap, noise), entry, _ = step
-        self._records[start] = Record(
-            start, speaking, np.maximum(overlap, noise), entry.embeddings.speaker if entry else None
-        )
-        scale = level(wave).item()
-        offset = self._file.seek(0, os.SEEK_END)
-        self._places[start] = offset, self._file.write((wave / scale).astype(np.float16).data), scale
-
-    def estimate(self, start: int) -> Wave:
-        offset, size, scale = self._places[start]
+    def __getitem__(self, start: int) -> Record:
+        offset, scale = self._places[start]
         with self._seeking:
             self._file.seek(offset)
-            stored = self._file.read(size)
-        return np.frombuffer(stored, np.float16).astype(np.float32) * np.float32(scale)
+            wave, *others, speakers = [np.load(self._file).astype(np.float32) for _ in (*Estimate._fields, "speakers")]
+        return Record(start, Estimate(wave * scale, *others), speakers)
+
+    def __iter__(self) -> Iterator[Record]:
+        return (self[start] for start in self._places)

@@ -12,14 +12,13 @@ from earmark.audio.reading import Recording
 from earmark.audio.spectrum import HOP, Wave, hop_at
 from earmark.audio.windows import Window, cut, join
 from earmark.errors import EarmarkError
-from earmark.extraction.ledger import Ledger
-from earmark.extraction.loop import IN_FLIGHT, Follower
+from earmark.extraction.ledger import Ledger, record_of
+from earmark.extraction.loop import IN_FLIGHT, SHARED, Follower
 from earmark.extraction.verdict import Verdict, judge
 
 type Progress = Callable[[str, float, float | None], None]  # the pass, seconds done, seconds in all if known
 
 LONGEST = 48 * 3600  # seconds
-SHARED = 0.25  # of a window, with the next
 FULL_SCALE = 1 - 2**-15
 
 
@@ -66,19 +65,19 @@ class Pipeline:
         windows = self._windows("listening", self.recording.seconds)
         narrowed = (Window(start // self.hop * HOP, narrow(channels, self.hop)) for start, channels in windows)
         for step in self.follower.follow(narrowed):
-            self.ledger.add(step)
+            self.ledger.add(record_of(step))
         if not self.length:
             raise EarmarkError(f"{self.recording.name} holds no sound; it needs at least one sample")
         for step in self.follower.revisit():
-            self.ledger.add(step)
-        return judge(list(self.ledger), self.follower.is_target)
+            self.ledger.add(record_of(step))
+        return judge(self.ledger, self.follower.census.cast())
 
     def _voice(self, window: Window, verdict: Verdict) -> Wave:
         first, count = window.start // self.hop, window.samples.shape[1] // self.hop
         gain, alone = verdict.gain[first : first + count], verdict.alone[first : first + count]
         if not gain.any():
             return np.zeros_like(window.samples)
-        voice = widen(self.ledger.estimate(first * HOP), window.samples, self.hop)
+        voice = widen(self.ledger[first * HOP].estimate.wave, window.samples, self.hop)
         gain, alone = _for_each_sample(gain, self.hop), _for_each_sample(alone, self.hop)
         return _in_range(gain * (voice + alone * (window.samples - voice)), window.samples)
 

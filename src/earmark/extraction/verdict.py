@@ -1,24 +1,29 @@
 """From every window's outcome to one decision for each moment of the recording."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.audio.spectrum import HOP, RATE
+from earmark.audio.spectrum import HOP, RATE, Array
 from earmark.audio.windows import Window, join
 from earmark.extraction.backbone import Vector
+from earmark.extraction.census import Cast
 from earmark.extraction.ledger import Record
 from earmark.extraction.turns import Turn
 
 type Mask = NDArray[np.bool]
 
-SURE = 0.5  # the probability of speech that opens a turn
-POSSIBLE = 0.15  # and that keeps it open
+# Beliefs, as `Cast.belief` gives them.
+OPENS = 0.07  # a turn must reach this...
+HOLDS = -0.07  # ...and lasts while it stays above this
+FINDS = 0.39  # what it takes to find, among other voices, a target who was never heard alone
+DOUBT = 0.23  # taken off where the backbone is sure that the target is silent
+
+AUDIBLE = 0.1  # the probability of the target's speech below which no turn goes on
 PAUSE = 0.5  # seconds: a shorter gap is part of the turn
-MARGIN = 0.1  # seconds kept on each side of a turn, for soft consonants and the room's echo
-FADE = 0.05  # seconds
+FADE = 0.03  # seconds on each side of an edge
 
 
 @dataclass(frozen=True)
@@ -48,22 +53,39 @@ def _spans(mask: Mask) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _in_turn(speaking: Vector) -> Mask:
-    inside = np.zeros(len(speaking), np.bool)
-    for start, end in _spans(speaking > POSSIBLE):
-        inside[start:end] = speaking[start:end].max() > SURE
-    for start, end in _spans(~inside):
-        inside[start:end] = start > 0 and end < len(inside) and end - start < _hops(PAUSE)
+def _for_each_hop(values: Vector, hops: int) -> Array:
+    places = (np.arange(hops) + 0.5) * len(values) / hops - 0.5
+    return np.interp(places, range(len(values)), values) if len(values) else np.zeros(hops)
+
+
+def _evidence(record: Record, cast: Cast) -> Window:
+    """Three rows: the belief that the target speaks, whether they are audible, and whether they are alone."""
+    _, speaking, overlap, noise, heard = record.estimate
+    tracks = (record.speakers[:1], record.speakers[1:], heard)
+    in_window, in_estimate, in_mixture = (_for_each_hop(cast.belief(track), len(speaking)) for track in tracks)
+    overlap = _mean(overlap, 0.15)
+    # An estimate of a stranger is bent towards the target, so where one person speaks the mixture is the witness.
+    belief = overlap * (in_window + in_estimate) / 2 + (1 - overlap) * in_mixture - DOUBT * (1 - _mean(speaking, 0.3))
+    # If extraction makes the voice no more like the target's, all that it can do is harm.
+    alone = np.clip(0.5 + 3.8 * in_mixture - 3.3 * in_estimate - overlap, 0, 1)
+    alone *= np.clip(3 * (0.9 - _mean(noise, 0.15)), 0, 1)
+    return Window(record.start // HOP, np.stack([belief, _mean(speaking, 0.05), alone], dtype=np.float32))
+
+
+def _in_turn(belief: Vector, audible: Mask) -> Mask:
+    inside = np.zeros(len(belief), np.bool)
+    for start, end in _spans(audible & (belief > HOLDS)):
+        inside[start:end] = belief[start:end].max() > OPENS
+    if inside.any():
+        for start, end in _spans(~inside):
+            inside[start:end] = end - start < _hops(PAUSE)
     return inside
 
 
-def judge(records: Sequence[Record], is_target: Callable[[Vector], Mask]) -> Verdict:
-    heard = {record.start: record.speaker for record in records if record.speaker is not None}
-    own = dict(zip(heard, is_target(np.stack(list(heard.values()))), strict=True)) if heard else {}
-    found = any(own.values())
-    windows = (Window(r.start // HOP, np.stack([r.speaking * own.get(r.start, found), r.clutter])) for r in records)
-    speaking, clutter = np.concatenate(list(join(windows)), 1)
-    inside = _in_turn(_mean(speaking, FADE))
-    gain = _mean(_mean(inside, MARGIN + FADE) > 0, FADE)
-    alone = np.clip((0.5 - _mean(clutter, 0.15)) / 0.3, 0, 1) * np.clip((_mean(speaking, 0.3) - 0.2) / 0.2, 0, 1)
-    return Verdict(gain, alone, _spans(inside))
+def judge(records: Iterable[Record], cast: Cast) -> Verdict:
+    belief, speaking, alone = np.concatenate(list(join(_evidence(record, cast) for record in records)), 1)
+    audible = speaking > AUDIBLE
+    # Erasing the person is worse than keeping a stranger, so it takes other voices to rule them out.
+    is_there = len(cast.own) > 0 or len(cast.rivals) == 0 or bool((belief[audible] > FINDS).any())
+    inside = _in_turn(belief, audible & is_there)
+    return Verdict(_mean(_mean(inside, FADE) > 0, FADE), alone, _spans(inside))

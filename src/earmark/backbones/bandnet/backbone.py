@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.audio.spectrum import HOP, Array, Wave, istft, level, padded, stft
-from earmark.backbones.bandnet.shape import FRAMES, FRAMES_PER_TOKEN, SIZES, SPEAKER, WINDOW
+from earmark.backbones.bandnet.shape import FRAMES, FRAMES_PER_SLICE, FRAMES_PER_TOKEN, SIZES, SPEAKER, WINDOW
 from earmark.backbones.devices import require_torch
 from earmark.errors import EarmarkError
 from earmark.extraction.backbone import Embeddings, Enrollment, Entry, Estimate, direction
@@ -40,9 +40,10 @@ class BandnetBackbone:
         spectrum = stft(padded(wave / level(wave), WINDOW))
         planes = np.stack([spectrum.real, spectrum.imag])[None]
         usable = np.arange(FRAMES) * HOP <= len(wave)
-        frames, tokens, speaker, emotion = self._listen(planes, usable[None])
+        frames, tokens, speakers, emotions = self._listen(planes, usable[None])
         code = Tokens(*tokens[:, 0, usable[::FRAMES_PER_TOKEN]])
-        return planes, frames, Entry(wave, Embeddings(direction(speaker), direction(emotion)), code)
+        embeddings = Embeddings(direction(speakers[:1]), direction(emotions[:1]))
+        return planes, frames, Entry(wave, embeddings, speakers[1:][usable[::FRAMES_PER_SLICE]], code)
 
     def encode(self, wave: Wave) -> Entry:
         return self._hear(wave)[2]
@@ -52,7 +53,7 @@ class BandnetBackbone:
         tokens, summary = reading_of(recall(heard.embeddings))
         (estimate,), (presence,) = self._separate(planes, frames, tokens[None], summary[None])
         wave = istft(estimate[0] + 1j * estimate[1])[: len(mixture)] * level(mixture)
-        return Estimate(wave, *(presence[:-1] + presence[1:])[: len(mixture) // HOP].T / 2)
+        return Estimate(wave, *(presence[:-1] + presence[1:])[: len(mixture) // HOP].T / 2, heard.track)
 
 
 def with_openvino(weights: Mapping[str, np.ndarray]) -> BandnetBackbone:

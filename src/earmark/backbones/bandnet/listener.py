@@ -1,7 +1,6 @@
 """Who speaks, and in what mood. The same pass serves samples, mixtures and estimates."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,12 +9,6 @@ from torch import Tensor, nn
 from earmark.audio.spectrum import HOP, RATE
 from earmark.backbones.bandnet.layers import GatedConv, norm, over_grid
 from earmark.backbones.bandnet.shape import EMOTION, MELS, SPEAKER, Size
-
-
-class Heard(NamedTuple):
-    frames: Tensor  # b t frame
-    speaker: Tensor  # b SPEAKER, unit length
-    emotion: Tensor  # b EMOTION, unit length
 
 
 def mel_bank() -> Tensor:
@@ -51,26 +44,29 @@ class Listener(nn.Module):
             # Convolution kernels are fastest on whole groups of eight channels.
             return F.pad(torch.stack([x, (x - colour) * mask], 1), (0, 0, 0, 0, 0, 6)).permute(0, 2, 3, 1)
 
-    def pool(self, frames: Tensor, usable: Tensor) -> Tensor:
-        """Attentive mean and deviation over the usable frames."""
+    def pool(self, frames: Tensor, usable: Tensor, spans: Tensor) -> Tensor:
+        """(b, s, statistics): the attentive mean and deviation over the usable frames of each span (s, t)."""
         weights = self.attend(frames).float().masked_fill(~usable[..., None], -1e4).softmax(1)
         values = F.silu(self.spread(frames)).float()
-        mean = (weights * values).sum(1)
-        deviation = ((weights * (values - mean[:, None]).square()).sum(1) + 1e-5).sqrt()
-        return torch.cat([mean, deviation], -1)
+        centre = (weights * values).sum(1, keepdim=True)  # taken out first, or the variance drowns in rounding
+        values = values - centre
+        with torch.autocast(frames.device.type, enabled=False):
+            total = spans @ weights + 1e-20
+            mean, square = spans @ (weights * values) / total, spans @ (weights * values.square()) / total
+        return torch.cat([centre + mean, ((square - mean.square()).relu() + 1e-5).sqrt()], -1)
 
-    def hear(self, spectrum: Tensor, usable: Tensor) -> tuple[Tensor, Tensor]:
-        """Frames, and their pooled statistics. `usable` (b, t) is false on the silence that pads a short clip."""
+    def frames(self, spectrum: Tensor, usable: Tensor) -> Tensor:
+        """`usable` (b, t) is false on the silence that pads a short clip."""
         x = self.features(spectrum, usable)
         for shrink, grid in zip(self.shrink, self.grids, strict=True):
             x = grid(over_grid(shrink, x))
-        frames = norm(self.in_time(self.flatten(norm(x).flatten(2))[:, None])[:, 0])
-        return frames, self.pool(frames, usable)
+        return norm(self.in_time(self.flatten(norm(x).flatten(2))[:, None])[:, 0])
+
+    def hear(self, spectrum: Tensor, usable: Tensor) -> tuple[Tensor, Tensor]:
+        """Frames, and their statistics over the whole clip."""
+        frames = self.frames(spectrum, usable)
+        return frames, self.pool(frames, usable, torch.ones_like(usable[:1], dtype=torch.float32))[:, 0]
 
     def embeddings(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
         speaker, emotion = self.embed(self.centre(pooled)).float().split([SPEAKER, EMOTION], -1)
         return F.normalize(speaker, dim=-1), F.normalize(emotion, dim=-1)
-
-    def forward(self, spectrum: Tensor, usable: Tensor) -> Heard:
-        frames, pooled = self.hear(spectrum, usable)
-        return Heard(frames, *self.embeddings(pooled))

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from earmark.audio.spectrum import Array
 from earmark.backbones.bandnet.network import Bandnet, Enrollment
-from earmark.backbones.bandnet.shape import Size
+from earmark.backbones.bandnet.shape import FRAMES, FRAMES_PER_SLICE, Size
 
 
 class Pass(nn.Module):
@@ -24,8 +25,12 @@ class Pass(nn.Module):
 
 class Listen(Pass):
     def forward(self, spectrum: Tensor, usable: Tensor) -> tuple[Tensor, ...]:
-        heard = self.network.listener(spectrum, usable)
-        return heard.frames, self.network.tokens(heard.frames), heard.speaker, heard.emotion
+        """For one clip. The embeddings are of all of it, then of the five slices around each slice."""
+        listener, slices = self.network.listener, torch.arange(FRAMES, device=spectrum.device) // FRAMES_PER_SLICE
+        around = (slices - slices[::FRAMES_PER_SLICE, None]).abs() <= 2
+        frames = listener.frames(spectrum, usable)
+        pooled = listener.pool(frames, usable, F.pad(around.float(), (0, 0, 1, 0), value=1))[0]
+        return frames, self.network.tokens(frames), *listener.embeddings(pooled)
 
 
 class Separate(Pass):
