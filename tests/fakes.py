@@ -21,7 +21,7 @@ class Halving:
     window = 250 * HOP
 
     def __init__(self):
-        self.encoded, self.enrollment = 0, None
+        self.encoded, self.separated, self.enrollment = 0, 0, None
 
     def voice_of(self, wave):
         return (1, 0, 0)
@@ -31,6 +31,7 @@ class Halving:
         return entry(self.voice_of(wave), wave=wave)
 
     def separate(self, mixture, recall):
+        self.separated += 1
         heard = entry(self.voice_of(mixture))
         self.enrollment = recall(heard.embeddings)
         always = np.ones(len(mixture) // HOP, np.float32)

@@ -17,9 +17,9 @@ from earmark.assets import BUNDLED
 from earmark.backbones.bandnet.network import Bandnet
 from earmark.backbones.bandnet.passes import network_from
 from earmark.backbones.bandnet.shape import SIZES
+from earmark.evaluation.corpora import utterances_in
 from earmark.models import read_model
 from earmark.training.batches import Batches, Order
-from earmark.training.corpora import utterances_in
 from earmark.training.evolving import evolving_losses, memories_during
 from earmark.training.material import gather
 from earmark.training.objective import Objective

@@ -1,11 +1,17 @@
 """Cheap tests for where there may be speech, made before any network runs."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.audio.spectrum import HOP, Wave, stft
 
 SILENCE = 1e-5  # peak amplitude: below one step of 16-bit audio
 CELL = 12  # frames (0.2 s), and also bins (375 Hz), over which power is pooled
+
+
+def spans_of(mask: NDArray[np.bool]) -> NDArray[np.intp]:
+    """A row for each run of true values: its first index, and the one after its last."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def is_still(wave: Wave) -> bool:

@@ -48,6 +48,15 @@ def level(wave: Array) -> Array:
     return (wave * wave).mean(-1, keepdims=True) ** 0.5 + 1e-12
 
 
+def unit(wave: Wave) -> Wave:
+    scaled: Wave = wave / level(wave)
+    return scaled
+
+
+def gain(decibels: float) -> float:
+    return float(10 ** (decibels / 20))
+
+
 def padded(wave: Wave, multiple: int) -> Wave:
     """With silence added, so that the last axis is a whole multiple long."""
     missing = -wave.shape[-1] % multiple

@@ -6,8 +6,10 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from earmark.cli import demo, extract, train
+from earmark.cli import demo, evaluate, extract, mix, train
 from earmark.errors import EarmarkError
+
+COMMANDS = {"extract": extract, "demo": demo, "train": train, "mix": mix, "evaluate": evaluate}
 
 
 class Parser(ArgumentParser):
@@ -19,7 +21,7 @@ def _parser() -> Parser:
     parser = Parser("earmark", description="One person's voice out of any recording, from a few seconds of them.")
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, module in {"extract": extract, "demo": demo, "train": train}.items():
+    for name, module in COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -41,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("earmark", version("earmark"))
         return 0
     if "run" not in options:
-        parser.error("choose a command: extract, demo or train")
+        parser.error(f"choose a command: {', '.join(COMMANDS)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are cleared away
     try:
         options.run(options)

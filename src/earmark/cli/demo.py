@@ -6,7 +6,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from earmark.cli.extract import add_model_arguments
+from earmark.cli.options import add_model_arguments
 from earmark.demo import CREDIT, run_demo
 
 

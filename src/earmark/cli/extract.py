@@ -4,15 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import earmark
-from earmark.backbones.devices import DEVICES
+from earmark.cli.options import add_memory_settings, add_model_arguments, settings_from
 from earmark.cli.progress import progress_bar
-from earmark.extraction.settings import Settings
-
-
-def add_model_arguments(parser: ArgumentParser) -> None:
-    network = parser.add_argument_group("network")
-    network.add_argument("--model", metavar="FILE", help="a model from 'earmark train' (default: the bundled one)")
-    network.add_argument("--device", choices=DEVICES, default="auto", help="auto uses CUDA if it can")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,10 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--static", action="store_true", help="learn nothing from the recording")
     add("--memory", metavar="FILE", help="start from a saved memory, with or instead of --voice")
     add("--save-memory", metavar="FILE", help="save the samples and what was learned")
-    add("--k", type=int, default=Settings.k, help="entries recalled by speaker, and by emotion (%(default)s)")
-    add("--tau", type=float, default=Settings.tau, help="the likeness that admits an estimate (%(default)s)")
-    add("--alpha", type=float, default=Settings.alpha, help="the weight of emotion in eviction (%(default)s)")
-    add("--capacity", type=int, default=Settings.capacity, help="the most entries kept (%(default)s)")
+    add_memory_settings(add)
     add_model_arguments(parser)
 
 
@@ -80,7 +70,7 @@ def run(options: Namespace) -> None:
             turns=options.turns,
             memory=options.memory,
             save_memory=options.save_memory,
-            settings=Settings(options.k, options.tau, options.alpha, options.capacity),
+            settings=settings_from(options),
             model=options.model,
             device=options.device,
             progress=progress,

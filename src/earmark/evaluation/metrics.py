@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earmark.audio.spectrum import Wave
+from earmark.audio.spectrum import Wave, level
 
 FLOOR = -30.0  # dB: a silent estimate is a miss of bounded size
 
@@ -13,3 +13,8 @@ def si_sdr(estimate: Wave, truth: Wave) -> float:
     right = true * (ours @ true) / (true @ true + 1e-30)
     wrong = ours - right
     return max(float(10 * np.log10((right @ right) / (wrong @ wrong + 1e-30) + 1e-30)), FLOOR)
+
+
+def suppression(estimate: Wave, mixture: Wave) -> float:
+    """How much quieter the estimate is, in dB. Past 60 nothing is heard, so no more is counted."""
+    return min(20 * float(np.log10(level(mixture) / level(estimate)).item()), 60)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.audio.spectrum import HOP, RATE, Wave, level
+from earmark.audio.spectrum import HOP, RATE, Wave, unit
 from earmark.errors import EarmarkError
 from earmark.extraction.memory import Memory
 from earmark.extraction.settings import MOST_ENTRIES
@@ -14,7 +14,7 @@ from earmark.stored import pack, unpack
 def pack_memory(memory: Memory) -> bytes:
     groups = {"sample": memory.samples, "entry": memory.entries}
     waves = {
-        f"{group}.{i:04}": (entry.wave / level(entry.wave)).astype(np.float16)
+        f"{group}.{i:04}": unit(entry.wave).astype(np.float16)
         for group, entries in groups.items()
         for i, entry in enumerate(entries)
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from earmark.audio.activity import spans_of
 from earmark.audio.spectrum import HOP, RATE, Array
 from earmark.audio.windows import Window, join
 from earmark.extraction.backbone import Vector
@@ -49,10 +50,6 @@ def _mean(values: Vector | Mask, reach: float) -> Vector:
     return (sums / (2 * side + 1)).astype(np.float32)
 
 
-def _spans(mask: Mask) -> NDArray[np.intp]:
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-
-
 def _for_each_hop(values: Vector, hops: int) -> Array:
     places = (np.arange(hops) + 0.5) * len(values) / hops - 0.5
     return np.interp(places, range(len(values)), values) if len(values) else np.zeros(hops)
@@ -74,10 +71,10 @@ def _evidence(record: Record, cast: Cast) -> Window:
 
 def _in_turn(belief: Vector, audible: Mask) -> Mask:
     inside = np.zeros(len(belief), np.bool)
-    for start, end in _spans(audible & (belief > HOLDS)):
+    for start, end in spans_of(audible & (belief > HOLDS)):
         inside[start:end] = belief[start:end].max() > OPENS
     if inside.any():
-        for start, end in _spans(~inside):
+        for start, end in spans_of(~inside):
             inside[start:end] = end - start < _hops(PAUSE)
     return inside
 
@@ -88,4 +85,4 @@ def judge(records: Iterable[Record], cast: Cast) -> Verdict:
     # Erasing the person is worse than keeping a stranger, so it takes other voices to rule them out.
     is_there = len(cast.own) > 0 or len(cast.rivals) == 0 or bool((belief[audible] > FINDS).any())
     inside = _in_turn(belief, audible & is_there)
-    return Verdict(_mean(_mean(inside, FADE) > 0, FADE), alone, _spans(inside))
+    return Verdict(_mean(_mean(inside, FADE) > 0, FADE), alone, spans_of(inside))

@@ -5,22 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from earmark.audio.spectrum import RATE, Spectrum, Wave, level
+from earmark.audio.spectrum import RATE, Spectrum, Wave, gain, unit
 from earmark.backbones.bandnet.shape import WINDOW
 from earmark.training.store import Store
 
 SIZE = 73_728  # FFT length: a window, and before it the sound whose echo falls into it
 HERTZ = fft.rfftfreq(SIZE, 1 / RATE).astype(np.float32)
 KNOTS = np.minimum(np.log1p(HERTZ / 200) * 1.88, 7)  # each bin's place among a microphone's eight random gains
-
-
-def gain(decibels: float) -> float:
-    return float(10 ** (decibels / 20))
-
-
-def unit(wave: Wave) -> Wave:
-    scaled: Wave = wave / level(wave)
-    return scaled
 
 
 @dataclass

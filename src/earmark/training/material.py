@@ -1,18 +1,12 @@
 """From a recipe's folders to decoded speech, noise and rooms."""
 
 from collections import defaultdict
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from earmark.audio.narrowing import narrow_blocks
-from earmark.audio.reading import open_recording
-from earmark.audio.spectrum import Wave
-from earmark.training.corpora import sounds_in, utterances_in
+from earmark.evaluation.corpora import Cut, Utterance, sounds_in, utterances_in
 from earmark.training.recipe import Recipe
-from earmark.training.store import Cut, Store
-from earmark.training.voices import Utterance, Voices
+from earmark.training.store import Store
+from earmark.training.voices import Voices
 
 FEWEST_TO_SPARE = 40  # speakers. With fewer, as in fine-tuning on one's own voices, none is set aside.
 MOST_SET_ASIDE = 40
@@ -23,11 +17,6 @@ class Material(NamedTuple):
     valid: Voices  # the same object if there were none to spare
     rooms: Store | None
     noises: Store | None
-
-
-def _read(path: Path) -> Wave:
-    recording = open_recording(path)
-    return np.concatenate(list(narrow_blocks(recording.blocks(), recording.format.rate)))
 
 
 def _split(utterances: list[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
@@ -47,6 +36,6 @@ def gather(recipe: Recipe) -> Material:
     speech = [utterance for folder in recipe.speech for utterance in utterances_in(folder)]
     speech, aside = (speech, utterances_in(recipe.valid)) if recipe.valid else _split(speech)
     files = [folder and sounds_in(folder) for folder in (recipe.rooms, recipe.noise)]
-    rooms, noises = (Store([[Cut(path)] for path in paths], cache, _read) if paths else None for paths in files)
-    voices = Voices(speech, cache, _read)
-    return Material(voices, Voices(aside, cache, _read) if aside else voices, rooms, noises)
+    rooms, noises = (Store([[Cut(path)] for path in paths], cache) if paths else None for paths in files)
+    voices = Voices(speech, cache)
+    return Material(voices, Voices(aside, cache) if aside else voices, rooms, noises)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from earmark.audio.spectrum import HOP, Array, Spectrum, Wave, level
+from earmark.audio.spectrum import HOP, Array, Spectrum, Wave, gain, level, unit
 from earmark.backbones.bandnet.shape import WINDOW
-from earmark.training.acoustics import SIZE, Acoustics, gain, source_length, through, unit
+from earmark.training.acoustics import SIZE, Acoustics, source_length, through
 from earmark.training.voices import Voices
 
 PACES = (1.0, 0.9375, 1.0625, 0.875, 1.125)  # each turns one person into another voice

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from earmark.audio.spectrum import HOP, istft, stft
 from earmark.backbones.bandnet.network import Bandnet, Enrollment
 from earmark.backbones.bandnet.shape import EMOTION, FRAMES_PER_TOKEN, SPEAKER, WINDOW
+from earmark.evaluation.corpora import EMOTIONS
 from earmark.training.mixer import Clip, Scene
-from earmark.training.voices import EMOTIONS
 
 type Losses = dict[str, Tensor]
 

@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import batched
 from pathlib import Path
@@ -13,36 +12,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.spectrum import Wave
+from earmark.evaluation.corpora import Cut, read_speech
 from earmark.files import replacing
 
 FULL_SCALE = 32_767
 
 
-@dataclass(frozen=True)
-class Cut:
-    """A file, or a stretch of it in samples at 16 kHz."""
-
-    path: Path
-    start: int = 0
-    end: int | None = None
-
-
 class Store:
     """A list of takes. Each is several cuts joined, and is read as an endless loop."""
 
-    def __init__(self, takes: Sequence[Sequence[Cut]], cache: Path, read: Callable[[Path], Wave]) -> None:
+    def __init__(self, takes: Sequence[Sequence[Cut]], cache: Path) -> None:
         stamps = [[(str(c.path.resolve()), c.path.stat().st_size, c.start, c.end) for c in take] for take in takes]
         self.path = cache / f"{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}.pcm"
         index = self.path.with_suffix(".json")
         if not index.exists():
             cache.mkdir(parents=True, exist_ok=True)
-            lengths = self._decode(takes, lru_cache(8)(read))
+            lengths = self._decode(takes)
             with replacing(index) as file:
                 file.write(json.dumps(lengths).encode())
         self.lengths = np.array(json.loads(index.read_text()), np.int64)
         self.starts = self.lengths.cumsum() - self.lengths
 
-    def _decode(self, takes: Iterable[Sequence[Cut]], read: Callable[[Path], Wave]) -> list[int]:
+    def _decode(self, takes: Iterable[Sequence[Cut]]) -> list[int]:
+        read = lru_cache(8)(read_speech)
+
         def quantised(cut: Cut) -> NDArray[np.int16]:
             return np.asarray((read(cut.path)[cut.start : cut.end].clip(-1, 1) * FULL_SCALE).round(), np.int16)
 

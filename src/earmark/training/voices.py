@@ -1,38 +1,28 @@
 """The people that training can draw on, and who is likely to be confused with whom."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.audio.spectrum import RATE, Wave
+from earmark.audio.spectrum import RATE
 from earmark.errors import EarmarkError
-from earmark.training.store import Cut, Store
+from earmark.evaluation.corpora import EMOTIONS, Cut, Utterance
+from earmark.training.store import Store
 
-EMOTIONS = ("neutral", "angry", "disgusted", "fearful", "happy", "sad", "surprised")
 SHORTEST_TAKE = 9 * RATE  # room for a mixture's window and an enrollment's that share no words
-
-
-@dataclass(frozen=True)
-class Utterance:
-    cut: Cut
-    speaker: str
-    corpus: str
-    sex: str = ""
-    emotion: str = ""
 
 
 class Voices:
     """A take is all of one person's speech in one emotion."""
 
-    def __init__(self, utterances: Iterable[Utterance], cache: Path, read: Callable[[Path], Wave]) -> None:
+    def __init__(self, utterances: Iterable[Utterance], cache: Path) -> None:
         takes: dict[tuple[str, str, str, str], list[Cut]] = defaultdict(list)
         for u in utterances:
             takes[u.corpus, u.speaker, u.sex, u.emotion].append(u.cut)
-        self.store = Store(list(takes.values()), cache, read)
+        self.store = Store(list(takes.values()), cache)
         corpus, speaker, sex, emotion = (np.array(column) for column in zip(*takes, strict=True))
         self.corpus, self.sex = (np.unique(labels, return_inverse=True)[1] for labels in (corpus, sex))
         self.person = np.unique(np.strings.add(corpus, speaker), return_inverse=True)[1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.audio.spectrum import HOP, Array, Wave, istft, level, padded, stft
+from earmark.audio.spectrum import HOP, Array, Wave, istft, level, padded, stft, unit
 from earmark.backbones.bandnet.shape import FRAMES, FRAMES_PER_SLICE, FRAMES_PER_TOKEN, SIZES, SPEAKER, WINDOW
 from earmark.backbones.devices import require_torch
 from earmark.errors import EarmarkError
@@ -37,7 +37,7 @@ class BandnetBackbone:
     window: int = WINDOW
 
     def _hear(self, wave: Wave) -> tuple[Array, Array, Entry]:
-        spectrum = stft(padded(wave / level(wave), WINDOW))
+        spectrum = stft(padded(unit(wave), WINDOW))
         planes = np.stack([spectrum.real, spectrum.imag])[None]
         usable = np.arange(FRAMES) * HOP <= len(wave)
         frames, tokens, speakers, emotions = self._listen(planes, usable[None])
@@ -53,7 +53,8 @@ class BandnetBackbone:
         tokens, summary = reading_of(recall(heard.embeddings))
         (estimate,), (presence,) = self._separate(planes, frames, tokens[None], summary[None])
         wave = istft(estimate[0] + 1j * estimate[1])[: len(mixture)] * level(mixture)
-        return Estimate(wave, *(presence[:-1] + presence[1:])[: len(mixture) // HOP].T / 2, heard.track)
+        speaking, overlap, noise = (presence[:-1] + presence[1:])[: len(mixture) // HOP].T / 2
+        return Estimate(wave, speaking, overlap, noise, heard.track)
 
 
 def with_openvino(weights: Mapping[str, np.ndarray]) -> BandnetBackbone:

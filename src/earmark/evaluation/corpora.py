@@ -1,18 +1,45 @@
 """Finding out who says what in a folder of speech."""
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from earmark.audio.narrowing import narrow_blocks
+from earmark.audio.reading import open_recording
+from earmark.audio.spectrum import Wave
 from earmark.errors import EarmarkError
-from earmark.training.store import Cut
-from earmark.training.voices import EMOTIONS, Utterance
+from earmark.tables import read_table
 
+EMOTIONS = ("neutral", "angry", "disgusted", "fearful", "happy", "sad", "surprised")
 SOUND = {".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".webm", ".sph", ".wv1"}
 # The folders of LibriSpeech and WSJ0 that stand above their speakers' folders.
 SUBSET = re.compile(r"(?i)librispeech|(train|dev|test)-(clean|other)(-\d+)?|wsj0|\d\d-\d+\.\d|s[id]_[tde][rt]_\w+")
 EMOTION_NAMES = {"surprise": "surprised", "anger": "angry", "fear": "fearful", "disgust": "disgusted"}
+
+
+class Cut(NamedTuple):
+    """A file, or a stretch of it in samples at 16 kHz."""
+
+    path: Path
+    start: int = 0
+    end: int | None = None
+
+
+class Utterance(NamedTuple):
+    cut: Cut
+    speaker: str
+    corpus: str
+    sex: str = ""
+    emotion: str = ""
+
+
+def read_speech(path: Path) -> Wave:
+    """One channel at 16 kHz, a whole number of hops long."""
+    recording = open_recording(path)
+    return np.concatenate(list(narrow_blocks(recording.blocks(), recording.format.rate)))
 
 
 def sounds_in(folder: Path) -> list[Path]:
@@ -28,17 +55,9 @@ def _emotion(name: str) -> str:
 
 
 def _from_index(index: Path) -> Iterator[Utterance]:
-    with index.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
-    lowered = ([cell.lower() for cell in row] for row in rows)
-    first, header = next(((i, row) for i, row in enumerate(lowered, 1) if {"file", "speaker"} <= set(row)), (0, []))
-    if not header:
-        raise EarmarkError(f"{index} must be UTF-8 text with tabs between its columns, which include file and speaker")
-    for line, cells in enumerate(rows[first:], first + 1):
-        if not (row := {name: cell for name, cell in zip(header, cells, strict=False) if cell}):
-            continue
-        if "speaker" not in row or not (path := index.parent / row.get("file", "")).is_file():
-            raise EarmarkError(f"{index}, line {line}: it must name a speaker, and a file that exists")
+    for line, row in read_table(index, "file", "speaker"):
+        if not (path := index.parent / row["file"]).is_file():
+            raise EarmarkError(f"{index}, line {line}: there is no file {path}")
         if not all(row.get(edge, "0").isdecimal() for edge in ("start", "end")):
             raise EarmarkError(f"{index}, line {line}: start and end are whole numbers of samples at 16 kHz")
         cut = Cut(path, int(row.get("start", 0)), int(row["end"]) if "end" in row else None)

@@ -1,0 +1,37 @@
+"""Reading a table as people and spreadsheets save it."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from earmark.errors import EarmarkError
+
+
+def read_table(path: Path, *required: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line number and its filled cells, by lower-case column name.
+
+    The header is the first line that tabs, commas or semicolons split into the required names.
+    """
+    try:
+        lines = io.StringIO(path.read_text("utf-8-sig")).readlines()
+    except UnicodeDecodeError as error:
+        raise EarmarkError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    headers = (
+        (first, separator, [cell.strip(' "\n\t').lower() for cell in line.split(separator)])
+        for first, line in enumerate(lines, 1)
+        for separator in "\t,;"
+    )
+    if (header := next((h for h in headers if set(required) <= set(h[2])), None)) is None:
+        raise EarmarkError(f"{path} needs a header with the columns {', '.join(required)}")
+    first, separator, names = header
+    # Line by line, so that a stray quotation mark in a transcript cannot swallow the rows below it.
+    for number, line in enumerate(lines[first:], first + 1):
+        try:
+            cells = map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+        except csv.Error as error:
+            raise EarmarkError(f"{path}, line {number}: {error}") from error
+        if row := {name: cell for name, cell in zip(names, cells, strict=False) if cell}:
+            if missing := [name for name in required if name not in row]:
+                raise EarmarkError(f"{path}, line {number}: the {missing[0]} is missing")
+            yield number, row
