@@ -8,13 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 import soundfile
-from clips import RATE, READER, RUSSIAN, TALK, TRUTH, at_rate, decibels, seconds, snr
+from clips import RATE, READER, RUSSIAN, SAMPLE, TALK, TRUTH, at_rate, decibels, seconds, snr
 
 import earmark
 
@@ -124,6 +125,28 @@ def test_bad_input_gets_one_line_and_changes_nothing(files, command, arguments, 
     assert (out, errors.count("\n")) == ("", 1)
     assert message in errors
     assert {path: path.read_bytes() for path in files.iterdir()} == before
+
+
+@pytest.mark.parametrize("suffix", ["flac", "mp3", "wav"])
+def test_a_recording_that_was_cut_off_gives_what_it_holds(files, suffix):
+    soundfile.write(path := Path(f"cut.{suffix}"), TALK, RATE)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    voice = earmark.extract(path, "sample.wav").audio
+    assert 0.65 < len(voice) / len(TALK) < 0.8
+    assert snr(voice, TRUTH[: len(voice)]) > 6
+
+
+def test_a_constant_offset_goes_to_the_rest():
+    assert snr(earmark.extract(TALK + 0.2, SAMPLE + 0.2, RATE).audio, TRUTH) > 6
+
+
+def test_a_full_disk_gets_one_line_and_leaves_no_file(files):
+    resource = pytest.importorskip("resource")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100_000, 100_000))
+    arguments = [sys.executable, "-m", "earmark", *EXTRACT, "-o", "out.wav"]
+    run = subprocess.run(arguments, preexec_fn=limit, capture_output=True, text=True, timeout=120)
+    assert (run.returncode, run.stderr) == (1, "earmark: cannot write out.wav: File too large\n")
+    assert sorted(path.name for path in files.iterdir()) == ["sample.wav", "talk.wav"]
 
 
 def test_a_playlist_cannot_open_other_files(files, command):

@@ -144,7 +144,7 @@ def test_an_index_is_read_as_people_save_it(tmp_path):
     soundfile.write(tmp_path / "a.wav", at_rate(READER, 48_000), 48_000)
     rows = ["\N{BYTE ORDER MARK}Our voices", "", "File\t Speaker\tStart\tEnd\tSex", "a.wav\tAna \t0\t160000\tFemale"]
     Path(tmp_path, "index.tsv").write_text("\r\n".join([*rows, "\t\t", "a.wav\tBo\t160000\t\t"]), "utf-8", newline="")
-    assert [(u.speaker, u.sex) for u in utterances_in(tmp_path)] == [("Ana", "f"), ("Bo", "")]
+    assert [(u.speaker, u.sex) for u in utterances_in(tmp_path)] == [("ana", "f"), ("bo", "")]
     store = gather(Recipe([tmp_path], tmp_path / "out", steps=1)).voices.store
     assert snr(store.read(1, 0, 2 * RATE), READER[160_000:][: 2 * RATE]) > 30
 

@@ -1,5 +1,6 @@
 """Writing files so that each is whole or not there, and never in the place of an input."""
 
+import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
             if real.exists():
                 draft.chmod(real.stat().st_mode)
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(real)
     finally:
         draft.unlink(missing_ok=True)

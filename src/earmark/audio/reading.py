@@ -57,6 +57,23 @@ def _checked(name: str, block: Wave) -> Wave:
     return block
 
 
+def _decoded(packets: Iterator[av.Packet[av.AudioStream]]) -> Iterator[av.AudioFrame]:
+    """A file that was cut off, or a capture that began midway, has a broken packet at that end.
+
+    One further in is an error, because skipping it would move everything after it.
+    """
+    error, heard = None, False
+    for packet in packets:
+        if error and packet.size:
+            raise error
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError as broken:
+            frames, error = [], broken if heard else None
+        heard = heard or bool(frames)
+        yield from frames
+
+
 class ArrayRecording:
     """The shorter axis of an array is its channels. Integers are scaled so that full scale is one."""
 
@@ -121,7 +138,8 @@ class FileRecording:
                     raise EarmarkError(f"{self.name} has no sound track")
                 self.seconds = container.duration / av.time_base if container.duration else None
                 tracks = container.streams.audio
-                yield from container.decode(max(tracks, key=lambda t: bool(t.disposition & t.disposition.default)))
+                main = max(tracks, key=lambda track: bool(track.disposition & track.disposition.default))
+                yield from _decoded(container.demux(main))
 
     def blocks(self) -> Iterator[Wave]:
         channels = self.format.channels

@@ -48,6 +48,12 @@ def level(wave: Array) -> Array:
     return (wave * wave).mean(-1, keepdims=True) ** 0.5 + 1e-12
 
 
+def centred(wave: Wave) -> Wave:
+    """Without the constant offset that a cheap converter adds."""
+    moved: Wave = wave - wave.mean(-1, keepdims=True)
+    return moved
+
+
 def unit(wave: Wave) -> Wave:
     scaled: Wave = wave / level(wave)
     return scaled

@@ -43,11 +43,23 @@ def _add_track(container: av.container.OutputContainer, name: str, format: Forma
 
 
 @contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise EarmarkError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
 def writing(path: Path, format: Format) -> Iterator[Callable[[Wave], None]]:
     """A function that appends (channels, samples). Whatever makes the file impossible is raised on entry."""
     kind, narrow, wide = by_suffix(path, ENCODINGS)
     options = {"rf64": "auto"} if kind == "wav" else {}  # past 4 GB, a plain WAV header overflows
-    with replacing(path) as file, av.open(file, "w", kind, container_options=options) as container:
+    with (
+        replacing(path) as file,
+        _blaming(path),
+        av.open(Path(file.name), "w", kind, container_options=options) as container,
+    ):
         try:
             track = _add_track(container, narrow if format.is_16_bit else wide, format)
             container.start_encoding()
@@ -63,7 +75,8 @@ def writing(path: Path, format: Format) -> Iterator[Callable[[Wave], None]]:
             )
             frame.rate, frame.pts = format.rate, position
             position += block.shape[1]
-            container.mux(track.encode(frame))
+            with _blaming(path):
+                container.mux(track.encode(frame))
 
         yield write
         container.mux(track.encode(None))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from earmark.audio.narrowing import narrow_blocks
 from earmark.audio.reading import open_recording
-from earmark.audio.spectrum import Wave
+from earmark.audio.spectrum import RATE, Wave
 from earmark.errors import EarmarkError
 from earmark.tables import read_table
 
@@ -39,7 +40,8 @@ class Utterance(NamedTuple):
 def read_speech(path: Path) -> Wave:
     """One channel at 16 kHz, a whole number of hops long."""
     recording = open_recording(path)
-    return np.concatenate(list(narrow_blocks(recording.blocks(), recording.format.rate)))
+    recording.format = replace(recording.format, rate=RATE)  # which `blocks` then resamples to
+    return np.concatenate(list(narrow_blocks(recording.blocks(), RATE)))
 
 
 def sounds_in(folder: Path) -> list[Path]:
@@ -58,11 +60,12 @@ def _from_index(index: Path) -> Iterator[Utterance]:
     for line, row in read_table(index, "file", "speaker"):
         if not (path := index.parent / row["file"]).is_file():
             raise EarmarkError(f"{index}, line {line}: there is no file {path}")
-        if not all(row.get(edge, "0").isdecimal() for edge in ("start", "end")):
+        start, end = (row.get(edge, "0").removesuffix(".0") for edge in ("start", "end"))
+        if not (start.isdecimal() and end.isdecimal()):
             raise EarmarkError(f"{index}, line {line}: start and end are whole numbers of samples at 16 kHz")
-        cut = Cut(path, int(row.get("start", 0)), int(row["end"]) if "end" in row else None)
+        cut = Cut(path, int(start), int(end) if "end" in row else None)
         corpus, sex = row.get("corpus", str(index.parent.resolve())), row.get("sex", "").lower()[:1]
-        yield Utterance(cut, row["speaker"], corpus, sex, _emotion(row.get("emotion", "")))
+        yield Utterance(cut, row["speaker"].casefold(), corpus, sex, _emotion(row.get("emotion", "")))
 
 
 def _from_folders(root: Path) -> Iterator[Utterance]:
@@ -76,4 +79,6 @@ def _from_folders(root: Path) -> Iterator[Utterance]:
 def utterances_in(folder: Path) -> list[Utterance]:
     """By its `index.tsv` if it has one. Otherwise each folder or file in it is a speaker."""
     index = folder / "index.tsv"
-    return list(_from_index(index) if index.is_file() else _from_folders(folder))
+    if not (utterances := list(_from_index(index) if index.is_file() else _from_folders(folder))):
+        raise EarmarkError(f"{index} has no rows")
+    return utterances

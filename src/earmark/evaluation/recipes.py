@@ -56,9 +56,8 @@ class Studio:
         """The target moves through their emotions, always talked over. The sample is in one emotion."""
         actors = [own for own in self.people if len({u.emotion for u in own}) > 1]
         (sample, *lines), other = self._cast(actors, 2, "speakers of several emotions")
-        rivals = [
-            u for own in actors for u in own if u.corpus == sample.corpus and u.speaker != sample.speaker
-        ] or other
+        colleagues = (own for own in actors if own[0].corpus == sample.corpus and own[0].speaker != sample.speaker)
+        rivals = [utterance for own in colleagues for utterance in own] or other
         order = list(dict.fromkeys(u.emotion for u in lines))
         tracks, spans, at = [], [], 0
         for line in sorted(lines[:SESSION], key=lambda u: order.index(u.emotion)):
@@ -91,7 +90,7 @@ class Studio:
         if self.rooms and self.rng.random() < 0.5:
             for track in tracks:
                 room, size = self._read(*self._some(self.rooms, 1))[: 2 * RATE], 1 << (length + 2 * RATE).bit_length()
-                echoing = np.fft.irfft(np.fft.rfft(track, size) * np.fft.rfft(room / np.linalg.norm(room), size))
+                echoing = np.fft.irfft(np.fft.rfft(track, size) * np.fft.rfft(unit(room) / len(room) ** 0.5, size))
                 track[:] = echoing[:length]
         noise = np.resize(self._read(*self._some(self.noises, 1)), length) if self.noises else 0 * tracks[0]
         return tracks.sum(0) + unit(noise) * gain(LEVEL - self.rng.uniform(15, 30)), tracks[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.audio.narrowing import narrow, widen
 from earmark.audio.reading import Recording
-from earmark.audio.spectrum import HOP, Wave, hop_at
+from earmark.audio.spectrum import HOP, Wave, centred, hop_at
 from earmark.audio.windows import Window, cut, join
 from earmark.errors import EarmarkError
 from earmark.extraction.ledger import Ledger, record_of
@@ -63,7 +63,7 @@ class Pipeline:
 
     def listen(self) -> Verdict:
         windows = self._windows("listening", self.recording.seconds)
-        narrowed = (Window(start // self.hop * HOP, narrow(channels, self.hop)) for start, channels in windows)
+        narrowed = (Window(start // self.hop * HOP, narrow(centred(sound), self.hop)) for start, sound in windows)
         for step in self.follower.follow(narrowed):
             self.ledger.add(record_of(step))
         if not self.length:
@@ -77,9 +77,10 @@ class Pipeline:
         gain, alone = verdict.gain[first : first + count], verdict.alone[first : first + count]
         if not gain.any():
             return np.zeros_like(window.samples)
-        voice = widen(self.ledger[first * HOP].estimate.wave, window.samples, self.hop)
+        sound = centred(window.samples)
+        voice = widen(self.ledger[first * HOP].estimate.wave, sound, self.hop)
         gain, alone = _for_each_sample(gain, self.hop), _for_each_sample(alone, self.hop)
-        return _in_range(gain * (voice + alone * (window.samples - voice)), window.samples)
+        return _in_range(gain * (voice + alone * (sound - voice)), window.samples)
 
     def _parts(self, window: Window, verdict: Verdict, with_rest: bool) -> Window:
         voice = self._voice(window, verdict)

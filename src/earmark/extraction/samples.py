@@ -10,7 +10,7 @@ import numpy as np
 from earmark.audio.activity import is_still, without_pauses
 from earmark.audio.narrowing import narrow_blocks
 from earmark.audio.reading import Recording, Source, open_recording, stretch_of
-from earmark.audio.spectrum import HOP, RATE, Wave, padded
+from earmark.audio.spectrum import HOP, RATE, Wave, centred, padded
 from earmark.errors import EarmarkError
 
 SHORTEST = 0.5  # seconds of speech in a sample
@@ -45,7 +45,7 @@ def speech_in(voice: Source, recording: Recording, sample_rate: int | None) -> W
         name, rate, blocks = sample.name, sample.format.rate, sample.blocks()
     parts = [np.zeros(0, np.float32)]
     for part in narrow_blocks(blocks, rate):
-        parts.append(part)
+        parts.append(centred(part))
         if sum(map(len, parts)) > 1.02 * LONGEST * RATE:
             raise EarmarkError(f"{name} is over {LONGEST // 60} minutes long; a few seconds of the voice are enough")
     wave = np.concatenate(parts)

@@ -36,7 +36,7 @@ class Verdict:
     spans: NDArray[np.intp]  # the first hop of each turn, and the one after its last
 
     def turns(self, hop_seconds: float, seconds: float) -> list[Turn]:
-        return [Turn(round(a, 3), min(round(b, 3), seconds)) for a, b in (self.spans * hop_seconds).tolist()]
+        return [Turn(round(a, 3), round(min(b, seconds), 3)) for a, b in (self.spans * hop_seconds).tolist()]
 
 
 def _hops(seconds: float) -> int:
