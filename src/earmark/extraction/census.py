@@ -6,6 +6,7 @@ luck. So speech is grouped by voice, each voice is judged on everything that it 
 be more like the target than like the others in the room.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,24 +23,26 @@ BRIDGE = 0.6  # the cosine to one of the target's voices that makes another the 
 AS_HEARD = 0.8  # the weight of the target as heard in this recording, against the sample's
 RIVALRY = 0.5  # how much a likeness to someone else counts against the target
 
+CLEAR = 0.6  # the share of lone speech from which the census is fully believed
 SHORTEST_RIVAL = 2.5  # seconds
 MOST_VOICES = 256
 
 
 @dataclass(frozen=True)
 class Cast:
-    """Rows of unit length."""
+    """Each track's rows have unit length."""
 
     references: Track  # known to be the target
     own: Track  # the target as heard in this recording
     rivals: Track
+    clarity: float  # 1 if people mostly speak alone, and less the more the census may have missed or misheard
 
     def belief(self, speakers: Track) -> Vector:
         """For each row, on the scale of a cosine: how much it is the target's and nobody else's."""
         known = (speakers @ self.references.T).max(1)
         here = (speakers @ self.own.T).max(1) if len(self.own) else known
         other = (speakers @ self.rivals.T).max(1, initial=0)
-        return np.asarray((1 - AS_HEARD) * known + AS_HEARD * here - RIVALRY * other, np.float32)
+        return np.asarray((1 - AS_HEARD) * known + AS_HEARD * here - RIVALRY * self.clarity * other, np.float32)
 
 
 class Census:
@@ -47,6 +50,7 @@ class Census:
         self._references = np.stack(references)
         self._means = np.zeros((0, self._references.shape[1]), np.float32)
         self._seconds = np.zeros(0, np.float32)
+        self._lone: Counter[bool] = Counter()
 
     def hear(self, estimate: Estimate, share: float) -> None:
         """Count about a slice a second of one window, wherever nobody is talked over.
@@ -57,7 +61,8 @@ class Census:
         stride = max(round(slices * RATE / HOP / hops), 1)
         for first in range(0, slices - stride + 1, stride):
             overlap = estimate.overlap[first * hops // slices : (first + stride) * hops // slices]
-            if len(overlap) and overlap.mean() < 0.5:
+            self._lone[lone := bool(overlap.sum() < len(overlap) / 2)] += 1
+            if lone:
                 self.add(estimate.heard[first + stride // 2], share * len(overlap) * HOP / RATE)
 
     def add(self, speaker: Vector, seconds: float) -> None:
@@ -85,4 +90,5 @@ class Census:
         own = scores >= bar
         own |= (voices @ voices[own].T > BRIDGE).any(1)
         rivals = ~own & (likeness < bar) & (self._seconds >= SHORTEST_RIVAL)
-        return Cast(self._references, voices[own], voices[rivals])
+        clarity = min(self._lone[True] / (CLEAR * self._lone.total() + 1e-9), 1)
+        return Cast(self._references, voices[own], voices[rivals], clarity)

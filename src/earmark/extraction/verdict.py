@@ -83,6 +83,6 @@ def judge(records: Iterable[Record], cast: Cast) -> Verdict:
     belief, speaking, alone = np.concatenate(list(join(_evidence(record, cast) for record in records)), 1)
     audible = speaking > AUDIBLE
     # Erasing the person is worse than keeping a stranger, so it takes other voices to rule them out.
-    is_there = len(cast.own) > 0 or len(cast.rivals) == 0 or bool((belief[audible] > FINDS).any())
+    is_there = len(cast.own) > 0 or len(cast.rivals) == 0 or bool((belief[audible] > FINDS * cast.clarity).any())
     inside = _in_turn(belief, audible & is_there)
     return Verdict(_mean(_mean(inside, FADE) > 0, FADE), alone, spans_of(inside))
