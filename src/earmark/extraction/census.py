@@ -23,7 +23,7 @@ BRIDGE = 0.6  # the cosine to one of the target's voices that makes another the 
 AS_HEARD = 0.8  # the weight of the target as heard in this recording, against the sample's
 RIVALRY = 0.5  # how much a likeness to someone else counts against the target
 
-CLEAR = 0.6  # the share of lone speech from which the census is fully believed
+CLEAR = 0.5  # the share of lone speech from which the census is fully believed
 SHORTEST_RIVAL = 2.5  # seconds
 MOST_VOICES = 256
 
