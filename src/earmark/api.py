@@ -74,10 +74,8 @@ class Extraction:
 
 
 def _paths(*sources: object) -> list[Path]:
-    names = (
-        getattr(source, "name", None) if hasattr(source, "read") and not isinstance(source, os.PathLike) else source
-        for source in sources
-    )
+    """The files behind those that are paths or open files."""
+    names = (getattr(source, "name", None) if hasattr(source, "read") else source for source in sources)
     return [Path(name).absolute() for name in names if isinstance(name, str | os.PathLike)]
 
 
