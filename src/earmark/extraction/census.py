@@ -17,11 +17,11 @@ from earmark.extraction.backbone import Estimate, Track, Vector
 
 # Cosines between the bundled listener's speaker embeddings; docs/figures.md says how they were chosen.
 SAME_VOICE = 0.5  # the mean cosine between two groups of speech at which they are merged
-OWN = 0.3  # the cosine to the sample that makes a voice the target's...
+OWN = 0.29  # the cosine to the sample that makes a voice the target's...
 RUNNER_UP = 0.15  # ...unless another voice beats it by this much
 BRIDGE = 0.6  # the cosine to one of the target's voices that makes another the target's too, in a new mood
 AS_HEARD = 0.8  # the weight of the target as heard in this recording, against the sample's
-RIVALRY = 0.5  # how much a likeness to someone else counts against the target
+RIVALRY = 0.6  # how much a likeness to someone else counts against the target
 
 CLEAR = 0.5  # the share of lone speech from which the census is fully believed
 SHORTEST_RIVAL = 2.5  # seconds

@@ -18,12 +18,11 @@ type Mask = NDArray[np.bool]
 
 # Beliefs, as `Cast.belief` gives them.
 OPENS = 0.07  # a turn must reach this...
-HOLDS = -0.07  # ...and lasts while it stays above this
-FINDS = 0.39  # what it takes to find, among other voices, a target who was never heard alone
-DOUBT = 0.23  # taken off where the backbone is sure that the target is silent
+HOLDS = -0.03  # ...and lasts while it stays above this
+FINDS = 0.32  # what it takes to find, among other voices, a target who was never heard alone
 
-AUDIBLE = 0.1  # the probability of the target's speech below which no turn goes on
-PAUSE = 0.5  # seconds: a shorter gap is part of the turn
+AUDIBLE = 0.07  # the probability of the target's speech below which no turn goes on
+PAUSE = 0.85  # seconds: a shorter gap is part of the turn
 FADE = 0.03  # seconds on each side of an edge
 
 
@@ -62,9 +61,9 @@ def _evidence(record: Record, cast: Cast) -> Window:
     in_window, in_estimate, in_mixture = (_for_each_hop(cast.belief(track), len(speaking)) for track in tracks)
     overlap = _mean(overlap, 0.15)
     # An estimate of a stranger is bent towards the target, so where one person speaks the mixture is the witness.
-    belief = overlap * (in_window + in_estimate) / 2 + (1 - overlap) * in_mixture - DOUBT * (1 - _mean(speaking, 0.3))
-    # If extraction makes the voice no more like the target's, all that it can do is harm.
-    alone = np.clip(0.5 + 3.8 * in_mixture - 3.3 * in_estimate - overlap, 0, 1)
+    belief = overlap * (in_window + in_estimate) / 2 + (1 - overlap) * in_mixture
+    # Where the mixture is already as like the target as the estimate is, extraction can only do harm.
+    alone = np.clip(2.6 * in_mixture - 1.5 * in_estimate - 0.5 * overlap, 0, 1)
     alone *= np.clip(3 * (0.9 - _mean(noise, 0.15)), 0, 1)
     return Window(record.start // HOP, np.stack([belief, _mean(speaking, 0.05), alone], dtype=np.float32))
 
