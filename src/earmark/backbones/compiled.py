@@ -44,6 +44,9 @@ class Compiled:
                 parameter.output(0).replace(ov.op.Constant(weights[name].astype(np.float32)).output(0))
                 model.remove_parameter(parameter)
         settings = {"NUM_STREAMS": STREAMS, "INFERENCE_NUM_THREADS": min(os.process_cpu_count() or 1, 16)}
+        # Left to itself, OpenVINO picks float16 on ARM, in which the power of a quiet bin rounds to zero.
+        has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        settings |= {"INFERENCE_PRECISION_HINT": ov.Type.bf16 if has_bf16 else ov.Type.f32}
         # Pinned threads would pile onto the same cores when several extractions run side by side.
         compiled = core.compile_model(model, "CPU", settings | {"ENABLE_CPU_PINNING": False})
         self._idle: SimpleQueue[Any] = SimpleQueue()
