@@ -15,10 +15,10 @@ VOICES = [CALM, RAISED, SHOUTING, STRANGER, LOOKALIKE]
 
 
 class Credulous(Halving):
-    """Who speaks is written in the sound: in its share of samples that are exactly zero."""
+    """Who speaks is written in the sound: in the share of its samples that have one and the same value."""
 
     def voice_of(self, wave):
-        return VOICES[min(round(20 * np.mean(wave == 0)), len(VOICES) - 1)]
+        return VOICES[min(round(20 * np.unique_counts(wave).counts.max() / len(wave)), len(VOICES) - 1)]
 
 
 def said(voice, duration):
