@@ -7,10 +7,14 @@ from earmark.backbones.devices import DEVICES
 from earmark.extraction.settings import Settings
 
 
+def add_device(add: Callable[..., object]) -> None:
+    add("--device", choices=DEVICES, default="auto", help="auto uses CUDA if it can")
+
+
 def add_model_arguments(parser: ArgumentParser) -> None:
     network = parser.add_argument_group("network")
     network.add_argument("--model", metavar="FILE", help="a model from 'earmark train' (default: the bundled one)")
-    network.add_argument("--device", choices=DEVICES, default="auto", help="auto uses CUDA if it can")
+    add_device(network.add_argument)
 
 
 def add_memory_settings(add: Callable[..., object]) -> None:

@@ -6,7 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from earmark.assets import BUNDLED
-from earmark.backbones.devices import DEVICES, require_torch
+from earmark.backbones.devices import require_torch
+from earmark.cli.options import add_device
 from earmark.cli.progress import progress_bar
 from earmark.training.recipe import Recipe
 
@@ -37,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=int, default=Recipe.seed, help="(%(default)s)")
     add("--save-every", type=float, default=Recipe.save_every, metavar="SECONDS", help="(%(default)s)")
     add("--compile", action="store_true", help="faster steps after a slow start; needs a C++ compiler")
-    add("--device", choices=DEVICES, default="auto", help="auto uses CUDA if it can")
+    add_device(add)
 
 
 def _line(row: Mapping[str, float]) -> str:
@@ -60,4 +61,4 @@ def run(options: Namespace) -> None:
         history = train(recipe, report, lambda done: progress("training", done, 1))
     if history:
         gain = history[-1]["si_sdri"] - history[0]["si_sdri"]
-        print(f"SI-SDRi changed by {gain:+.2f} dB. Use the model with --model {recipe.out / 'model.safetensors'}")
+        print(f"SI-SDRi changed by {gain:+.2f} dB. Use the model with --model {recipe.model}")

@@ -1,7 +1,8 @@
 """Finding out who says what in a folder of speech."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,14 @@ class Utterance(NamedTuple):
     emotion: str = ""
 
 
+def by_speaker(utterances: Iterable[Utterance]) -> dict[tuple[str, str], list[Utterance]]:
+    """Keyed by corpus and name, since two corpora may use one name for different people."""
+    people = defaultdict(list)
+    for utterance in utterances:
+        people[utterance.corpus, utterance.speaker].append(utterance)
+    return dict(people)
+
+
 def read_speech(path: Path) -> Wave:
     """One channel at 16 kHz, a whole number of hops long."""
     recording = open_recording(path)
@@ -57,6 +66,7 @@ def _emotion(name: str) -> str:
 
 
 def _from_index(index: Path) -> Iterator[Utterance]:
+    folder = str(index.parent.resolve())
     for line, row in read_table(index, "file", "speaker"):
         if not (path := index.parent / row["file"]).is_file():
             raise EarmarkError(f"{index}, line {line}: there is no file {path}")
@@ -64,7 +74,7 @@ def _from_index(index: Path) -> Iterator[Utterance]:
         if not (start.isdecimal() and end.isdecimal()):
             raise EarmarkError(f"{index}, line {line}: start and end are whole numbers of samples at 16 kHz")
         cut = Cut(path, int(start), int(end) if "end" in row else None)
-        corpus, sex = row.get("corpus", str(index.parent.resolve())), row.get("sex", "").lower()[:1]
+        corpus, sex = row.get("corpus", folder), row.get("sex", "").lower()[:1]
         yield Utterance(cut, row["speaker"].casefold(), corpus, sex, _emotion(row.get("emotion", "")))
 
 

@@ -1,6 +1,5 @@
 """Test scenes made from real speech, by four recipes."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from earmark.audio.activity import spans_of
 from earmark.audio.spectrum import RATE, Wave, gain, unit
 from earmark.errors import EarmarkError
-from earmark.evaluation.corpora import Utterance, read_speech
+from earmark.evaluation.corpora import Utterance, by_speaker, read_speech
 from earmark.evaluation.scenes import Scene, Span
 
 LEVEL = -34  # dB from full scale
@@ -23,10 +22,7 @@ class Studio:
     """Each recipe is a method that draws one scene."""
 
     def __init__(self, speech: Iterable[Utterance], rooms: Sequence[Path], noises: Sequence[Path], seed: int) -> None:
-        people = defaultdict(list)
-        for utterance in speech:
-            people[utterance.corpus, utterance.speaker].append(utterance)
-        self.people = [own for own in people.values() if len(own) > 1]  # one utterance is for the sample
+        self.people = [own for own in by_speaker(speech).values() if len(own) > 1]  # one utterance is for the sample
         self.rooms, self.noises, self.rng = rooms, noises, np.random.default_rng(seed)
         self._read = lru_cache(16)(read_speech)
 

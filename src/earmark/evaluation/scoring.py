@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.audio.spectrum import Wave
-from earmark.evaluation.metrics import si_sdr, suppression
+from earmark.evaluation.metrics import si_sdr, si_sdri, suppression
 from earmark.evaluation.scenes import Scene
 
 type Scores = Mapping[str, list[float]]
@@ -42,13 +42,13 @@ def scores_of(scene: Scene, estimate: Wave) -> Scores:
         elif kind == "solo":
             scores["solo_si_sdr"].append(si_sdr(ours, target))
         else:
-            scores["si_sdri"].append(gain := si_sdr(ours, target) - si_sdr(mixture, target))
+            scores["si_sdri"].append(gain := si_sdri(ours, mixture, target))
             scores["nsr"].append(100 * (gain < 0))
             scores["si_sdric"] += [gain] * (gain >= 0)
     silent = 100 * (suppression(estimate, scene.mixture) >= SILENT)
     if not scene.target.any():
         return scores | {"silent": [silent]}
-    whole = si_sdr(estimate, scene.target) - si_sdr(scene.mixture, scene.target)
+    whole = si_sdri(estimate, scene.mixture, scene.target)
     return scores | {"lost": [silent], "whole_si_sdri": [whole]}
 
 

@@ -18,11 +18,6 @@ class Record(NamedTuple):
     speakers: Track  # of the whole estimate and then of its slices, or none if it holds no speech
 
 
-def record_of(step: Step) -> Record:
-    speakers = np.vstack([step.entry.embeddings.speaker, step.entry.track]) if step.entry else step.estimate.heard[:0]
-    return Record(step.start, step.estimate, speakers)
-
-
 class Ledger:
     """A later record of the same window replaces the earlier one. Values are kept at half precision."""
 
@@ -30,10 +25,11 @@ class Ledger:
         self._file, self._seeking = file, Lock()
         self._places: dict[int, tuple[int, float]] = {}  # each record's offset, and the level of its wave
 
-    def add(self, record: Record) -> None:
-        wave, *others = record.estimate
-        self._places[record.start] = self._file.seek(0, os.SEEK_END), (scale := level(wave).item())
-        for array in (wave / scale, *others, record.speakers):
+    def add(self, step: Step) -> None:
+        (wave, *others), entry = step.estimate, step.entry
+        speakers = np.vstack([entry.embeddings.speaker, entry.track]) if entry else step.estimate.heard[:0]
+        self._places[step.start] = self._file.seek(0, os.SEEK_END), (scale := level(wave).item())
+        for array in (wave / scale, *others, speakers):
             np.save(self._file, array.astype(np.float16))
 
     def __getitem__(self, start: int) -> Record:

@@ -12,7 +12,7 @@ from earmark.audio.reading import Recording
 from earmark.audio.spectrum import HOP, Wave, centred, hop_at
 from earmark.audio.windows import Window, cut, join
 from earmark.errors import EarmarkError
-from earmark.extraction.ledger import Ledger, record_of
+from earmark.extraction.ledger import Ledger
 from earmark.extraction.loop import IN_FLIGHT, SHARED, Follower
 from earmark.extraction.verdict import Verdict, judge
 
@@ -65,11 +65,11 @@ class Pipeline:
         windows = self._windows("listening", self.recording.seconds)
         narrowed = (Window(start // self.hop * HOP, narrow(centred(sound), self.hop)) for start, sound in windows)
         for step in self.follower.follow(narrowed):
-            self.ledger.add(record_of(step))
+            self.ledger.add(step)
         if not self.length:
             raise EarmarkError(f"{self.recording.name} holds no sound; it needs at least one sample")
         for step in self.follower.revisit():
-            self.ledger.add(record_of(step))
+            self.ledger.add(step)
         return judge(self.ledger, self.follower.census.cast())
 
     def _voice(self, window: Window, verdict: Verdict) -> Wave:

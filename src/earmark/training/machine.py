@@ -27,7 +27,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 
 def compile_parts(network: Bandnet) -> None:
-    """Part by part, so that the blocks share their code and compiling takes a minute instead of ten."""
+    """Part by part, so that the blocks share their compiled code."""
     torch._dynamo.config.recompile_limit = 64
     network.listener.hear = torch.compile(network.listener.hear, dynamic=False)  # type: ignore[method-assign]
     layers = (layer for block in (*network.trunk, *network.head) for layer in block.children())

@@ -1,9 +1,8 @@
 """From a recipe's folders to decoded speech, noise and rooms."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
-from earmark.evaluation.corpora import Cut, Utterance, sounds_in, utterances_in
+from earmark.evaluation.corpora import Cut, Utterance, by_speaker, sounds_in, utterances_in
 from earmark.training.recipe import Recipe
 from earmark.training.store import Store
 from earmark.training.voices import Voices
@@ -21,14 +20,12 @@ class Material(NamedTuple):
 
 def _split(utterances: list[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
     """One speaker in twenty is set aside, evenly over the corpora."""
-    by_speaker = defaultdict(list)
-    for utterance in utterances:
-        by_speaker[utterance.corpus, utterance.speaker].append(utterance)
-    if len(by_speaker) < FEWEST_TO_SPARE:
+    people = by_speaker(utterances)
+    if len(people) < FEWEST_TO_SPARE:
         return utterances, []
-    count = min(max(len(by_speaker) // 20, 4), MOST_SET_ASIDE)
-    aside = [u for key in sorted(by_speaker)[:: len(by_speaker) // count][:count] for u in by_speaker.pop(key)]
-    return [u for own in by_speaker.values() for u in own], aside
+    count = min(max(len(people) // 20, 4), MOST_SET_ASIDE)
+    aside = [u for key in sorted(people)[:: len(people) // count][:count] for u in people.pop(key)]
+    return [u for own in people.values() for u in own], aside
 
 
 def gather(recipe: Recipe) -> Material:

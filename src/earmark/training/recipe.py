@@ -44,6 +44,10 @@ class Recipe:
             raise EarmarkError("a new network must first go through stage 1 with its listener learning")
 
     @property
+    def model(self) -> Path:
+        return self.out / "model.safetensors"
+
+    @property
     def is_new(self) -> bool:
         return isinstance(self.start, str)
 

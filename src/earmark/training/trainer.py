@@ -45,7 +45,7 @@ def _objective(recipe: Recipe, material: Material, device: torch.device) -> tupl
 class Trainer:
     def __init__(self, recipe: Recipe, team: Team, report: Callable[[Row], None]) -> None:
         self.recipe, self.team, self.report = recipe, team, report
-        checkpoint, model = recipe.out / "checkpoint.pt", recipe.out / "model.safetensors"
+        checkpoint, model = recipe.out / "checkpoint.pt", recipe.model
         if model.exists() and not checkpoint.exists():
             raise EarmarkError(f"{model} would be overwritten; choose another folder")
         with team.leader_first():
@@ -64,9 +64,10 @@ class Trainer:
     def done(self) -> float:
         return self.recipe.done(self.run.clock.step, self.run.clock.seconds)
 
-    def _wild(self, done: float) -> float:
+    @property
+    def _wild(self) -> float:
         """A new network learns to follow a voice before it meets rooms, noise and silence."""
-        return min(0.1 + done / 0.6, 1) if self.recipe.is_new else 1
+        return min(0.1 + self.done / 0.6, 1) if self.recipe.is_new else 1
 
     def _save(self, figures: Row) -> None:
         if self.team.leads:
@@ -74,9 +75,7 @@ class Trainer:
             row = {"step": clock.step, "minutes": clock.seconds / 60, **self.validate(self.run.average), **figures}
             self.run.history.append(row)
             self.run.save()
-            write_model(
-                self.recipe.out / "model.safetensors", self.size, {n: w.cpu().numpy() for n, w in weights.items()}
-            )
+            write_model(self.recipe.model, self.size, {n: w.cpu().numpy() for n, w in weights.items()})
             write_history(self.recipe.out, self.run.history)
             self.report(row)
 
@@ -84,7 +83,7 @@ class Trainer:
         run, recipe, team = self.run, self.recipe, self.team
         if not run.history:
             self._save({})
-        orders = (Order((recipe.seed, team.rank, step), self._wild(self.done)) for step in count(run.clock.step))
+        orders = (Order((recipe.seed, team.rank, step), self._wild) for step in count(run.clock.step))
         batches = self.batches.serve(orders, team.device)
         while self.done < 1:
             began, before, recent, mixtures = time.monotonic(), run.clock.seconds, [], 0
@@ -92,7 +91,7 @@ class Trainer:
                 if isinstance(batch := next(batches), Session):
                     losses = evolving_losses(run.objective, batch)
                 else:
-                    losses = run.objective(batch, margin=0.2 * self._wild(self.done))
+                    losses = run.objective(batch, margin=0.2 * self._wild)
                 run.learn(losses, self.done, team)
                 recent.append(torch.stack(list(losses.values())).detach())
                 mixtures += batch.clutter.shape[:-2].numel() * team.size

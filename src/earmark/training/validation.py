@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from earmark.evaluation.metrics import si_sdr
+from earmark.evaluation.metrics import si_sdri
 from earmark.training.batches import Batches, Order
 from earmark.training.objective import Objective
 from earmark.training.voices import Voices
@@ -18,9 +18,8 @@ class Validation:
 
     @torch.no_grad()
     def __call__(self, objective: Objective) -> dict[str, float]:
-        gains = []
+        gains: list[float] = []
         for scenes in self._scenes:
             waves = objective.extract(scenes)[0], scenes.mixture.repeat_interleave(2, 0), scenes.targets.flatten(0, 1)
-            for estimate, mixture, target in zip(*(wave.cpu().numpy() for wave in waves), strict=True):
-                gains.append(si_sdr(estimate, target) - si_sdr(mixture, target))
+            gains += map(si_sdri, *(wave.cpu().numpy() for wave in waves))
         return {"si_sdri": float(np.mean(gains)), "nsr": 100 * float(np.mean(np.less(gains, 0)))}
