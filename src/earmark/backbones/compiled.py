@@ -2,17 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-import numpy as np
-
 from earmark.audio.spectrum import Array
-from earmark.errors import EarmarkError
 
 STREAMS = 2  # windows in flight: one for each core wastes less than all cores on one
 
@@ -32,17 +28,19 @@ def _openvino_without_telemetry() -> Any:
 ov = _openvino_without_telemetry()
 
 
+def has_bf16() -> bool:
+    return "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
 class Runner:
     """Runs an OpenVINO model. Any thread may call it."""
 
     def __init__(self, model: Any, *, bf16: bool) -> None:
-        core = ov.Core()
         settings = {"NUM_STREAMS": STREAMS, "INFERENCE_NUM_THREADS": min(os.process_cpu_count() or 1, 16)}
         # Left to itself, OpenVINO picks float16 on ARM, in which the power of a quiet bin rounds to zero.
-        bf16 = bf16 and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        settings |= {"INFERENCE_PRECISION_HINT": ov.Type.bf16 if bf16 else ov.Type.f32}
+        settings |= {"INFERENCE_PRECISION_HINT": ov.Type.bf16 if bf16 and has_bf16() else ov.Type.f32}
         # Pinned threads would pile onto the same cores when several extractions run side by side.
-        compiled = core.compile_model(model, "CPU", settings | {"ENABLE_CPU_PINNING": False})
+        compiled = ov.Core().compile_model(model, "CPU", settings | {"ENABLE_CPU_PINNING": False})
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for _ in range(STREAMS):
             self._idle.put(compiled.create_infer_request())
@@ -77,17 +75,3 @@ class Runner:
                 for state, after in zip(states[::-1], outputs[::-1], strict=False):
                     state[:] = after
                 yield outputs
-
-
-class Compiled(Runner):
-    """A graph whose inputs named `network.*` are fixed to `weights`."""
-
-    def __init__(self, graph: Path, weights: Mapping[str, np.ndarray]) -> None:
-        model = ov.Core().read_model(graph.read_bytes())
-        for parameter in model.get_parameters():
-            if (name := parameter.friendly_name.removeprefix("network.")) != parameter.friendly_name:
-                if name not in weights or weights[name].shape != tuple(parameter.shape):
-                    raise EarmarkError(f"the model's weights do not fit its network: {name} is missing or misshapen")
-                parameter.output(0).replace(ov.op.Constant(weights[name].astype(np.float32)).output(0))
-                model.remove_parameter(parameter)
-        super().__init__(model, bf16=True)

@@ -38,9 +38,9 @@ def listener_of(model: Path) -> Listener:
     weights, notes = unpack("model", model)
     backbone: Backbone
     if (notes.get("backbone"), notes.get("size")) == ("bandnet", "small"):
-        from earmark.backbones.compiled import Compiled
+        from earmark.backbones.bandnet.graph import compiled
 
-        backbone = BandnetBackbone(Compiled(GRAPHS[0], weights), _deaf)  # the larger graph is never compiled
+        backbone = BandnetBackbone(compiled(GRAPHS[0], weights), _deaf)  # the larger graph is never compiled
     else:
         backbone = load_model(model, "cpu")
     with model.open("rb") as file:

@@ -56,18 +56,18 @@ class BandnetBackbone:
 
 
 def with_openvino(weights: Mapping[str, np.ndarray]) -> BandnetBackbone:
-    from earmark.backbones.compiled import Compiled
+    from earmark.backbones.bandnet.graph import compiled
 
-    def compiled(graphs: tuple[Path, ...]) -> list[Compiled]:
+    def passes(graphs: tuple[Path, ...]) -> list[Callable[..., list[Array]]]:
         with ThreadPoolExecutor() as pool:
-            return list(pool.map(Compiled, graphs, [weights] * len(graphs)))
+            return list(pool.map(compiled, graphs, [weights] * len(graphs)))
 
     @cache
     def slider() -> Slider:
-        listen, separate = compiled(SLIDING_GRAPHS)
+        listen, separate = passes(SLIDING_GRAPHS)
         return BandnetSlider(listen, separate, SIZES["small"])
 
-    listen, trunk, head = compiled(GRAPHS)
+    listen, trunk, head = passes(GRAPHS)
     return BandnetBackbone(listen, head, trunk, slider)
 
 

@@ -40,8 +40,9 @@ class GatedConv(nn.Module):
         self.down = quiet(nn.Conv2d(growth * width, width, 1, bias=False))
 
     def forward(self, x: Tensor) -> Tensor:
-        # Three convolutions in a row fuse with their activations, and nothing wide is ever split or transposed.
-        return x + over_grid(lambda y: self.down(F.silu(self.gate(y)) * self.value(y)), norm(x))
+        hidden = over_grid(lambda y: F.silu(self.gate(y)) * self.value(y), norm(x))
+        # As a convolution, the last layer would make OpenVINO copy the grid into another layout and back.
+        return x + F.linear(hidden, self.down.weight.flatten(1))
 
 
 def by_position(x: Tensor, first: int = 0) -> Tensor:
