@@ -18,7 +18,7 @@ from earmark.extraction.events import Event
 from earmark.extraction.ledger import Ledger
 from earmark.extraction.loop import Follower
 from earmark.extraction.memory import Memory
-from earmark.extraction.pipeline import Pipeline, Progress
+from earmark.extraction.pipeline import Pipeline
 from earmark.extraction.samples import speech_in
 from earmark.extraction.saved import pack_memory
 from earmark.extraction.settings import Settings
@@ -27,6 +27,7 @@ from earmark.files import by_suffix, keep_apart, paths_of, replacing
 from earmark.library.recall import recall
 from earmark.models import files_of, load_model
 from earmark.parts import Model, Parts
+from earmark.progress import Progress, unwatched
 from earmark.report.extraction import extraction_page
 from earmark.report.markup import page_file
 from earmark.report.sketch import Sketch
@@ -97,7 +98,7 @@ def extract(
     settings: Settings | None = None,
     model: Model = None,
     device: Device = "auto",
-    progress: Progress = lambda *_: None,
+    progress: Progress = unwatched,
 ) -> Extraction:
     """Take one person's voice out of a recording.
 

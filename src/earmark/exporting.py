@@ -14,6 +14,7 @@ from onnx import helper, inliner, numpy_helper, parser, shape_inference
 from earmark.assets import BUNDLED
 from earmark.audio.spectrum import HOP, RATE, istft, stft
 from earmark.backbones.bandnet.backbone import GRAPHS
+from earmark.backbones.bandnet.exchange import weight_for
 from earmark.backbones.bandnet.shape import EMOTION, FRAMES, FRAMES_PER_TOKEN, SIZES, SPEAKER, WINDOW
 from earmark.errors import EarmarkError
 from earmark.files import keep_apart, replacing
@@ -103,10 +104,9 @@ def _as_function(name: str, part: onnx.ModelProto) -> onnx.FunctionProto:
 
 
 def _fitting(weights: Tensors, place: onnx.ValueInfoProto) -> np.ndarray:
-    name, kind = place.name.removeprefix("network."), place.type.tensor_type
-    if name not in weights or weights[name].shape != tuple(axis.dim_value for axis in kind.shape.dim):
-        raise EarmarkError(f"the model's weights do not fit its network: {name} is missing or misshapen")
-    return weights[name].astype(helper.tensor_dtype_to_np_dtype(kind.elem_type))
+    kind = place.type.tensor_type
+    weight: np.ndarray = weight_for(place.name, (axis.dim_value for axis in kind.shape.dim), weights)
+    return weight.astype(helper.tensor_dtype_to_np_dtype(kind.elem_type))
 
 
 def _name_the_casts(model: onnx.ModelProto) -> None:

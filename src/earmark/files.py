@@ -5,7 +5,7 @@ import os
 import platform
 import secrets
 import zlib
-from collections.abc import Buffer, Iterable, Iterator, Mapping
+from collections.abc import Buffer, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -93,17 +93,27 @@ def by_suffix[T](path: Path, choices: Mapping[str, T]) -> T:
     return choice
 
 
-def _same(a: Path, b: Path) -> bool:
-    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+def suffix_of(format: str, choices: Collection[str]) -> str:
+    """For a format's name as users type it: flac, FLAC or .flac."""
+    if (suffix := "." + format.lower().lstrip(".")) not in choices:
+        raise EarmarkError(f"the format must be one of {', '.join(choice[1:] for choice in choices)}, not {format!r}")
+    return suffix
+
+
+def _identity(path: Path) -> Hashable:
+    """The same for every name of one file. Many disks ignore case, so for a file yet to be made this does too."""
+    with suppress(OSError):
+        if (status := path.stat()).st_ino:  # some network drives have no numbers
+            return status.st_dev, status.st_ino
+    return os.path.realpath(path).casefold()
 
 
 def keep_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    taken = dict.fromkeys(inputs, "an input")
+    taken = dict.fromkeys(map(_identity, inputs), "an input")
     for output in outputs:
-        for other, role in taken.items():
-            if _same(output, other):
-                raise EarmarkError(f"cannot write {output}: it is also {role}")
-        taken[output] = "another output"
+        if (identity := _identity(output)) in taken:
+            raise EarmarkError(f"cannot write {output}: it is also {taken[identity]}")
+        taken[identity] = "another output"
 
 
 def paths_of(*sources: object) -> list[Path]:

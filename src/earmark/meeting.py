@@ -12,7 +12,7 @@ from earmark.errors import EarmarkError
 from earmark.extraction.backbone import Backbone
 from earmark.extraction.clustering import MOST_PEOPLE
 from earmark.extraction.ledger import Ledger
-from earmark.extraction.pipeline import Passes, Progress
+from earmark.extraction.pipeline import Passes
 from earmark.extraction.survey import Attendee, attendees, listen
 from earmark.extraction.turns import Turn
 from earmark.library.prints import print_of
@@ -20,6 +20,7 @@ from earmark.library.recognition import search
 from earmark.library.shelf import Library
 from earmark.models import load_model
 from earmark.parts import Model, Parts
+from earmark.progress import Progress, unwatched
 from earmark.speakers.loading import load_recogniser
 
 
@@ -90,7 +91,7 @@ def people(
     library: PathLike | None = None,
     model: Model = None,
     device: Device = "auto",
-    progress: Progress = lambda *_: None,
+    progress: Progress = unwatched,
 ) -> list[Person]:
     """Those who speak in a recording, in the order in which they start. Nobody's voice is extracted.
 

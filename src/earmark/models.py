@@ -17,7 +17,7 @@ from earmark.backbones.fitted import WithEncoders, WithSeparator
 from earmark.backbones.gridnet import shape as gridnet
 from earmark.errors import EarmarkError
 from earmark.extraction.backbone import Backbone, Encoder, Separator
-from earmark.files import replacing
+from earmark.files import paths_of, replacing
 from earmark.parts import Model, Parts
 from earmark.plugins import code_in, plugin
 from earmark.published import PUBLISHED, published
@@ -121,5 +121,4 @@ def load_model(model: Model = None, device: Device = "auto") -> Backbone:
 
 def files_of(model: Model) -> list[Path]:
     """Those of the user's that it is read from, which no output may replace."""
-    names = (code.file if (code := code_in(part)) else part for part in Parts.of(model).chosen)
-    return [Path(name).absolute() for name in names if isinstance(name, str | PathLike)]
+    return paths_of(*(code.file if (code := code_in(part)) else part for part in Parts.of(model).chosen))

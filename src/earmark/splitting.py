@@ -21,11 +21,11 @@ from earmark.extraction.company import Company
 from earmark.extraction.events import Event
 from earmark.extraction.ledger import Ledger
 from earmark.extraction.loop import Follower
-from earmark.extraction.pipeline import Passes, Progress, voice_of
+from earmark.extraction.pipeline import Passes, voice_of
 from earmark.extraction.samples import parse_stretch, speech_in
 from earmark.extraction.settings import Settings
 from earmark.extraction.turns import SPEAKER_FORMATS, rttm_name
-from earmark.files import by_suffix, keep_apart, paths_of, replacing
+from earmark.files import by_suffix, keep_apart, paths_of, replacing, suffix_of
 from earmark.labels import distinct, labels_of
 from earmark.library import records
 from earmark.library.database import transaction
@@ -34,6 +34,7 @@ from earmark.library.shelf import Library
 from earmark.meeting import backbone_for_everyone, check_count, meet
 from earmark.models import files_of
 from earmark.parts import Model, Parts
+from earmark.progress import Progress, unwatched
 
 type Voices = Source | Sequence[Source] | Mapping[str, Source | Sequence[Source]]
 
@@ -106,7 +107,7 @@ def split(
     settings: Settings | None = None,
     model: Model = None,
     device: Device = "auto",
-    progress: Progress = lambda *_: None,
+    progress: Progress = unwatched,
 ) -> dict[str, Extraction]:
     """Take everyone's voice out of a recording, and give each under their name.
 
@@ -122,8 +123,7 @@ def split(
         EarmarkError: For bad input. No output file has then been touched.
     """
     check_count(count)
-    if (suffix := "." + format.lower().removeprefix(".")) not in ENCODINGS:
-        raise EarmarkError(f"the format must be one of {', '.join(name[1:] for name in ENCODINGS)}, not {format!r}")
+    suffix = suffix_of(format, ENCODINGS)
     shelf, folder = Library(library), None if output is None else Path(output).absolute()
     names, given = _given(voices, shelf)
     if given and count is not None:

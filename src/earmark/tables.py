@@ -14,6 +14,13 @@ from earmark.errors import EarmarkError
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-=+@])')
 
 
+def text_of(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise EarmarkError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
 def _records(path: Path, lines: list[str], done: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     """A quoted cell may hold line breaks, except between tabs, where transcripts leave quotation marks unclosed."""
     parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
@@ -34,10 +41,7 @@ def read_table(path: Path, *required: str) -> Iterator[tuple[int, dict[str, str]
     The header is the first line that tabs, commas or semicolons split into the required names. A name that
     comes again has its column's number added, as in `voice 3`.
     """
-    try:
-        lines = io.StringIO(path.read_text("utf-8-sig")).readlines()
-    except UnicodeDecodeError as error:
-        raise EarmarkError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    lines = io.StringIO(text_of(path)).readlines()
     headers = (
         (first, separator, [cell.strip(' "\n\t').lower() for cell in line.split(separator)])
         for first, line in enumerate(lines, 1)

@@ -8,9 +8,12 @@ from importlib import import_module
 from queue import SimpleQueue
 from typing import Any
 
+import numpy as np
+
 from earmark.audio.spectrum import Array
 
 STREAMS = 2  # windows in flight: one for each core wastes less than all cores on one
+LARGEST_WEIGHT = 63  # AVX2 adds pairs of 8-bit products in 16 bits, which weights of 7 bits cannot overflow
 
 
 def _openvino_without_telemetry() -> Any:
@@ -30,6 +33,12 @@ ov = _openvino_without_telemetry()
 
 def has_bf16() -> bool:
     return "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def rounded(weight: Array) -> tuple[Array, Array]:
+    """As bytes, and the size of a step for each output channel."""
+    steps = np.abs(weight).max(tuple(range(1, weight.ndim)), keepdims=True) / LARGEST_WEIGHT + 1e-12
+    return np.round(weight / steps).astype(np.int8), steps
 
 
 class Runner:

@@ -1,6 +1,7 @@
 """Finding out where a network can run, without paying for PyTorch's import when the answer is the CPU."""
 
 import ctypes
+import os
 import sys
 from importlib.util import find_spec
 from typing import Literal
@@ -43,3 +44,8 @@ def pick_device(device: Device) -> str:
     if device == "cuda":
         raise EarmarkError("no CUDA device is usable: it takes an NVIDIA card and Earmark's 'cuda' extra")
     return "cpu"
+
+
+def usual_jobs(device: Device) -> int:
+    """Worker processes: one for each core, or one with CUDA."""
+    return (pick_device(device) == "cpu" and os.process_cpu_count()) or 1

@@ -7,11 +7,11 @@ import signal
 import socket
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import chdir, contextmanager, suppress
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from earmark.backbones.devices import require
 from earmark.errors import EarmarkError
 from earmark.workers import ATTEMPTS, THREAD_LIMITS, inherited
 
@@ -27,8 +27,7 @@ PATIENCE = 10  # seconds to wait for the head node
 
 def check_cluster(address: str) -> None:
     """Ray would wait for minutes on a wrong address, and would start a cluster of its own for some."""
-    if find_spec("ray") is None:
-        raise EarmarkError("a cluster needs Ray: install Earmark with its 'ray' extra")
+    require("a cluster", "ray", "ray")
     if address == "auto" and (address := os.environ.get("RAY_ADDRESS") or address) == "auto":
         return
     if not (match := re.fullmatch(r"\[?([\w.:-]+?)\]?:(\d{1,5})", address)) or int(match[2]) > 65_535:

@@ -8,40 +8,30 @@ from pathlib import Path
 
 from earmark.audio.reading import PathLike
 from earmark.audio.writing import ENCODINGS
-from earmark.backbones.devices import Device, pick_device
+from earmark.backbones.devices import Device, usual_jobs
 from earmark.batches.cluster import check_cluster, on_cluster
 from earmark.batches.finished import occupying
 from earmark.batches.listing import Job, list_jobs, sample_from
 from earmark.batches.outcomes import TABLE, Outcome, Result, write_table
 from earmark.batches.work import Work
 from earmark.errors import EarmarkError
-from earmark.extraction.pipeline import Progress
 from earmark.extraction.settings import Settings
 from earmark.extraction.turns import TURN_FORMATS
+from earmark.files import keep_apart, suffix_of
 from earmark.library.recall import recall
 from earmark.library.shelf import Library
 from earmark.models import files_of, load_model
 from earmark.parts import Model, Parts
+from earmark.progress import Progress, unwatched
 from earmark.workers import ATTEMPTS, in_parallel
 
 CRASHED = Result("failed", error=f"its worker died {ATTEMPTS} times, perhaps for want of memory")
 
 
-def _suffix(name: str, choices: Sequence[str]) -> str:
-    if (suffix := "." + name.lower().lstrip(".")) not in choices:
-        raise EarmarkError(f"the format must be one of {', '.join(choice[1:] for choice in choices)}, not {name!r}")
-    return suffix
-
-
 def _keep_all_apart(source: Path, listed: list[Job], work: Work) -> None:
-    """`files.keep_apart` compares every pair, which is too slow for an archive."""
     samples = {sample for job in listed for sample in job.voice if isinstance(sample, Path)}
     inputs = {source, work.library, *files_of(work.parts), *samples, *(job.recording for job in listed)}
-    taken = {os.path.realpath(path).casefold(): "an input" for path in inputs}
-    for output in (work.folder / TABLE, *(path for job in listed for path in work.outputs(job).values())):
-        if (real := os.path.realpath(output).casefold()) in taken:
-            raise EarmarkError(f"cannot write {output}: it is also {taken[real]}")
-        taken[real] = "another output"
+    keep_apart([work.folder / TABLE, *(path for job in listed for path in work.outputs(job).values())], inputs)
 
 
 def _share_out(work: Work, left: list[Job], jobs: int | None, ray: str | None) -> Generator[tuple[Job, Result | None]]:
@@ -55,8 +45,7 @@ def _share_out(work: Work, left: list[Job], jobs: int | None, ray: str | None) -
         device: Device = "cuda" if work.device == "cuda" else "cpu"
         yield from on_cluster(replace(work, device=device), left, jobs, ray, gpus=int(device == "cuda"))
     else:
-        cores = (pick_device(work.device) == "cpu" and os.process_cpu_count()) or 1
-        yield from in_parallel(work, left, min(jobs or cores, len(left)))
+        yield from in_parallel(work, left, min(jobs or usual_jobs(work.device), len(left)))
 
 
 def _outcome(work: Work, job: Job, result: Result, skipped: bool) -> Outcome:
@@ -79,7 +68,7 @@ def batch(
     settings: Settings | None = None,
     model: Model = None,
     device: Device = "auto",
-    progress: Progress = lambda *_: None,
+    progress: Progress = unwatched,
 ) -> list[Outcome]:
     """Take a voice out of each of many recordings, skipping those that are finished.
 
@@ -103,8 +92,8 @@ def batch(
     Raises:
         EarmarkError: For what is wrong with the whole batch.
     """
-    source, parts, suffix = Path(recordings), Parts.of(model), _suffix(format, list(ENCODINGS))
-    turns = turns and _suffix(turns, list(TURN_FORMATS))
+    source, parts, suffix = Path(recordings), Parts.of(model), suffix_of(format, ENCODINGS)
+    turns = turns and suffix_of(turns, TURN_FORMATS)
     work = Work(Path(output), rest, turns, evolve, settings or parts.settings, parts, Library(library).path, device)
     if jobs is not None and jobs < 1:
         raise EarmarkError(f"jobs must be at least 1, not {jobs}")

@@ -5,10 +5,12 @@ from collections import Counter
 from pathlib import Path
 
 import earmark
-from earmark.cli.mix import positive
-from earmark.cli.options import add_memory_settings, add_model_arguments, settings_from
+from earmark.cli.options import (
+    add_extraction_arguments,
+    extraction_choices,
+    positive,
+)
 from earmark.cli.progress import progress_bar
-from earmark.cli.voice_options import add_library
 from earmark.cli.wording import counted, duration, printable
 
 
@@ -30,11 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--jobs", type=positive, metavar="N", help="recordings at a time (one for each core, or one with CUDA)")
     add("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")
 
-    add = parser.add_argument_group("memory").add_argument
-    add("--static", action="store_true", help="learn nothing from the recordings")
-    add_library(add)
-    add_memory_settings(add)
-    add_model_arguments(parser)
+    add_extraction_arguments(parser)
 
 
 def run(options: Namespace) -> None:
@@ -48,14 +46,10 @@ def run(options: Namespace) -> None:
             format=options.format,
             rest=options.rest,
             turns=options.turns,
-            evolve=not options.static,
             jobs=options.jobs,
             ray=options.ray,
-            library=options.library,
-            settings=settings_from(options),
-            model=options.model,
-            device=options.device,
             progress=progress,
+            **extraction_choices(options),
         )
     count = Counter(outcome.status for outcome in outcomes)
     done = counted(count["found"] + count["not found"], "recording")

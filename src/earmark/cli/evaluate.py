@@ -1,15 +1,15 @@
 """Score extraction on test scenes or sessions, in the paper's modes and our own."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from earmark.backbones.devices import pick_device
-from earmark.cli.mix import add_session_arguments, positive
-from earmark.cli.options import add_memory_settings, add_model_arguments, settings_from
+from earmark.backbones.devices import usual_jobs
+from earmark.cli.mix import add_session_arguments
+from earmark.cli.options import add_memory_settings, add_model_arguments, positive, settings_from
 from earmark.cli.progress import progress_bar
+from earmark.cli.wording import counted
 from earmark.evaluation.layouts import find_tests
 from earmark.evaluation.reporting import evaluation_page
 from earmark.evaluation.running import run_trials
@@ -64,7 +64,7 @@ def run(options: Namespace) -> None:
     systems = systems_of(options.mode or usual, settings_from(options), options.sweep)
     trials = trials_of(tests, systems, each_start=options.each_start)
     load = partial(load_model, options.model, options.device)
-    jobs = options.jobs or (pick_device(options.device) == "cpu" and os.process_cpu_count()) or 1
+    jobs = options.jobs or usual_jobs(options.device)
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
     with page_file(options.report) if options.report else nullcontext() as report, progress_bar() as progress:
@@ -79,4 +79,4 @@ def run(options: Namespace) -> None:
     elif options.csv:
         print(as_csv(results, breakdowns), end="")
     else:
-        print(f"{len(tests)} {kind}{'s' * (len(tests) > 1)}; mean (95% interval)\n\n{as_text(results, breakdowns)}")
+        print(f"{counted(len(tests), kind)}; mean (95% interval)\n\n{as_text(results, breakdowns)}")

@@ -1,12 +1,11 @@
 """Write the network as ONNX files, for other runtimes and languages."""
 
 from argparse import ArgumentParser, Namespace
-from importlib.util import find_spec
 from pathlib import Path
 
 from earmark.assets import BUNDLED
+from earmark.backbones.devices import require
 from earmark.cli.wording import printable
-from earmark.errors import EarmarkError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,8 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    if find_spec("onnx") is None:
-        raise EarmarkError("exporting needs onnx: install Earmark with its 'onnx' extra")
+    require("exporting", "onnx", "onnx")
     from earmark.exporting import export_onnx
 
     print(printable(f"Wrote {' and '.join(map(str, export_onnx(options.output, options.model)))}."))

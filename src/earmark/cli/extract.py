@@ -4,10 +4,12 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import earmark
-from earmark.cli.options import add_memory_settings, add_model_arguments, settings_from
+from earmark.cli.options import (
+    add_extraction_arguments,
+    extraction_choices,
+)
 from earmark.cli.progress import progress_bar
-from earmark.cli.voice_options import add_library
-from earmark.cli.wording import duration
+from earmark.cli.wording import counted, duration
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,20 +29,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="also write a page to look at and listen to")
     add("--json", action="store_true", help="print the result as JSON")
 
-    add = parser.add_argument_group("memory", "What Earmark learns of the voice as it listens.").add_argument
-    add("--static", action="store_true", help="learn nothing from the recording")
-    add("--memory", metavar="FILE", help="start from a saved memory, with or instead of --voice")
-    add("--save-memory", metavar="FILE", help="save the samples and what was learned")
-    add("--learn", action="store_true", help="keep what was learned with the enrolled voice, for next time")
-    add_library(add)
-    add_memory_settings(add)
-    add_model_arguments(parser)
+    add_to_memory = add_extraction_arguments(parser, saves=True)
+    add_to_memory("--learn", action="store_true", help="keep what was learned with the enrolled voice, for next time")
 
 
 def _closing_line(result: earmark.Extraction) -> str:
     if not result.found:
         return f"The voice was not found in {duration(result.seconds)} of sound, so the output is silent."
-    turns = f"{len(result.turns)} turn{'s' * (len(result.turns) > 1)}"
+    turns = counted(len(result.turns), "turn")
     return f"The voice speaks for {duration(result.spoken)} of {duration(result.seconds)}, in {turns}."
 
 
@@ -62,7 +58,6 @@ def run(options: Namespace) -> None:
         result = earmark.extract(
             options.recording,
             options.voice,
-            evolve=not options.static,
             output=options.output,
             rest=options.rest,
             turns=options.turns,
@@ -70,10 +65,7 @@ def run(options: Namespace) -> None:
             memory=options.memory,
             save_memory=options.save_memory,
             learn=options.learn,
-            library=options.library,
-            settings=settings_from(options),
-            model=options.model,
-            device=options.device,
             progress=progress,
+            **extraction_choices(options),
         )
     print(_as_json(result, options.output) if options.json else _closing_line(result))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from earmark.audio.pcm import read_pcm, write_pcm
 from earmark.audio.soundcard import Loudspeaker, Microphone
 from earmark.audio.spectrum import RATE, Wave
-from earmark.cli.options import settings_from
+from earmark.cli.options import extraction_choices
 from earmark.cli.wording import duration, printable
 from earmark.errors import EarmarkError
 from earmark.stream import DELAY, Stream
@@ -100,12 +100,8 @@ def listen(options: Namespace) -> None:
         rate,
         channels=channels,
         delay=DELAY if options.delay is None else options.delay,
-        evolve=not options.static,
         memory=options.memory,
-        library=options.library,
-        settings=settings_from(options),
-        model=options.model,
-        device=options.device,
+        **extraction_choices(options),
     )
     watch, piped = Stopwatch(stream.delay), f"a pipe ({options.format})"
     with _ending(stream, options.save_memory, watch), ExitStack() as running:

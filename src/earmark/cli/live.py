@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from earmark.cli.options import add_memory_settings, add_model_arguments
-from earmark.cli.voice_options import add_library
+from earmark.cli.options import (
+    add_extraction_arguments,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,13 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--channels", type=int, default=1, metavar="N", help="in and out (1)")
     add("--format", choices=("s16le", "s32le", "f32le"), default="s16le", help="of the samples in a pipe (s16le)")
 
-    add = parser.add_argument_group("memory", "What Earmark learns of the voice as it listens.").add_argument
-    add("--static", action="store_true", help="learn nothing from the sound")
-    add("--memory", metavar="FILE", help="start from a saved memory, with or instead of --voice")
-    add("--save-memory", metavar="FILE", help="at the end, save the samples and what was learned")
-    add_library(add)
-    add_memory_settings(add)
-    add_model_arguments(parser)
+    add_extraction_arguments(parser, saves=True)
 
 
 def run(options: Namespace) -> None:

@@ -1,10 +1,12 @@
 """Make test scenes or sessions, with their right answers, from a folder of speech."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
+from earmark.cli.options import positive
 from earmark.cli.progress import progress_bar
+from earmark.cli.wording import counted
 from earmark.errors import EarmarkError
 from earmark.evaluation.corpora import sounds_in
 from earmark.evaluation.listing import write_sessions
@@ -15,12 +17,6 @@ from earmark.evaluation.sexes import labelled_speech
 
 COUNTS = {"pairs": 300, "moods": 44, "meetings": 24, "absent": 24}
 MOST_SCENES = 100_000
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError(f"give a whole number from 1 up, not {text!r}")
-    return int(text)
 
 
 def add_session_arguments(add: Callable[..., object]) -> None:
@@ -62,4 +58,4 @@ def run(options: Namespace) -> None:
             for i in range(count):
                 write_scene(options.out / f"{i:05}", draw())
                 progress("mixing", i + 1, count)
-    print(f"Wrote {count} {kind}{'s' * (count > 1)} to {options.out}. Score them with 'earmark evaluate'.")
+    print(f"Wrote {counted(count, kind)} to {options.out}. Score them with 'earmark evaluate'.")

@@ -1,12 +1,13 @@
 """The options that several commands share."""
 
-from argparse import Action, ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from earmark.backbones.devices import DEVICES
+from earmark.cli.voice_options import add_library
 from earmark.extraction.settings import Settings
 from earmark.parts import PRESETS, Parts
 
@@ -24,6 +25,12 @@ class _SetPart(Action):
     def __call__(self, _parser: ArgumentParser, options: Namespace, value: Any, _option: str | None = None) -> None:
         change: dict[str, Any] = {self.const: True if self.nargs == 0 else value}
         options.model = replace(Parts.of(options.model), **change)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"give a whole number from 1 up, not {text!r}")
+    return int(text)
 
 
 def add_device(add: Callable[..., object]) -> None:
@@ -51,3 +58,27 @@ def add_memory_settings(add: Callable[..., object]) -> None:
 def settings_from(options: Namespace) -> Settings:
     given = {name: value for name in MEMORY_SETTINGS if (value := getattr(options, name)) is not None}
     return replace(Parts.of(options.model).settings, **given)
+
+
+def add_extraction_arguments(parser: ArgumentParser, *, saves: bool = False) -> Callable[..., object]:
+    """What `extraction_choices` reads. Returns the way to add to the memory's group."""
+    add = parser.add_argument_group("memory", "What Earmark learns of a voice as it listens.").add_argument
+    add("--static", action="store_true", help="learn nothing from the sound")
+    if saves:
+        add("--memory", metavar="FILE", help="start from a saved memory, with or instead of --voice")
+        add("--save-memory", metavar="FILE", help="at the end, save the samples and what was learned")
+    add_library(add)
+    add_memory_settings(add)
+    add_model_arguments(parser)
+    return add
+
+
+def extraction_choices(options: Namespace) -> dict[str, Any]:
+    """The keywords that `extract`, `split`, `batch` and `Stream` have in common."""
+    return {
+        "evolve": not options.static,
+        "library": options.library,
+        "settings": settings_from(options),
+        "model": options.model,
+        "device": options.device,
+    }

@@ -1,15 +1,17 @@
 """A progress bar, shown only on a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from earmark.progress import Progress, unwatched
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float, float | None], None]]:
+def progress_bar() -> Iterator[Progress]:
     """A function to call with a stage's name, how much of it is done, and how much there is if that is known."""
     if not sys.stderr.isatty():
-        yield lambda *_: None
+        yield unwatched
         return
     from tqdm import tqdm
 

@@ -4,9 +4,11 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import earmark
-from earmark.cli.options import add_memory_settings, add_model_arguments, settings_from
+from earmark.cli.options import (
+    add_extraction_arguments,
+    extraction_choices,
+)
 from earmark.cli.progress import progress_bar
-from earmark.cli.voice_options import add_library
 from earmark.cli.wording import counted, duration, printable
 
 
@@ -27,11 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--turns", metavar="FILE", help="also write who speaks when: .txt for Audacity labels, .csv or .rttm")
     add("--json", action="store_true", help="print the result as JSON")
 
-    add = parser.add_argument_group("memory", "What Earmark learns of each voice as it listens.").add_argument
-    add("--static", action="store_true", help="learn nothing from the recording")
-    add_library(add)
-    add_memory_settings(add)
-    add_model_arguments(parser)
+    add_extraction_arguments(parser)
 
 
 def _line(name: str, track: earmark.Extraction) -> str:
@@ -55,16 +53,12 @@ def run(options: Namespace) -> None:
         tracks = earmark.split(
             options.recording,
             options.voice,
-            evolve=not options.static,
             output=options.output,
             count=options.people,
             format=options.format,
             turns=options.turns,
-            library=options.library,
-            settings=settings_from(options),
-            model=options.model,
-            device=options.device,
             progress=progress,
+            **extraction_choices(options),
         )
     if options.json:
         print(json.dumps({"people": [_as_data(*one) for one in tracks.items()]}))

@@ -1,6 +1,6 @@
 """Trials like real use, to calibrate on: speech of many lengths, as it is and through rooms, noise and telephones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from earmark.audio.activity import find_speech
 from earmark.audio.spectrum import HOP, RATE, Wave, gain, unit
 from earmark.errors import EarmarkError
 from earmark.evaluation.corpora import Utterance, by_speaker, read_speech
+from earmark.progress import Progress
 from earmark.speakers.calibration import Numbers
 from earmark.speakers.recogniser import Matrix, Recogniser
 
@@ -71,9 +72,7 @@ def _takes_of(own: Sequence[Utterance], rng: np.random.Generator) -> Iterator[tu
                 yield half, speech
 
 
-def takes_from(
-    utterances: Sequence[Utterance], recogniser: Recogniser, progress: Callable[[str, float, float], None]
-) -> Takes:
+def takes_from(utterances: Sequence[Utterance], recogniser: Recogniser, progress: Progress) -> Takes:
     people, rng = [own for own in by_speaker(utterances).values() if len(own) > 1], np.random.default_rng(0)
     if len(people) < FEWEST_SPEAKERS:
         raise EarmarkError(

@@ -10,7 +10,7 @@ from earmark.evaluation.results import Results
 from earmark.evaluation.scoring import Row
 from earmark.evaluation.trials import Trial, name_of, rows_of
 from earmark.extraction.backbone import Backbone
-from earmark.extraction.pipeline import Progress
+from earmark.progress import Progress
 from earmark.workers import in_parallel
 
 _backbone: Backbone | None = None  # a worker's

@@ -16,10 +16,11 @@ from earmark.audio.spectrum import HOP, Array
 from earmark.audio.windows import Window
 from earmark.extraction.backbone import Embeddings, Enrollment, Estimate, Track, Vector, direction, prepared
 from earmark.extraction.floor import Claims, likeness_in, share_out
+from earmark.extraction.hops import hops_in, mean_around
 from earmark.extraction.ledger import Ledger, Record
 from earmark.extraction.loop import IN_FLIGHT, Follower, Step, follow_together, silence
 from earmark.extraction.memory import Memory
-from earmark.extraction.verdict import Verdict, hops_in, judge, mean_around
+from earmark.extraction.verdict import Verdict, judge
 
 CLOSE = 0.03  # the cosine by which someone may trail the likeliest voice and still be tried
 CROWDED = 0.4  # the probability of overlap from which the runner-up is tried too

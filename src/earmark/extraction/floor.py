@@ -9,18 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.audio.activity import spans_of
 from earmark.audio.spectrum import Array
 from earmark.audio.windows import Window, join
 from earmark.extraction.backbone import Track, Vector
-from earmark.extraction.verdict import Mask, for_each_hop, hops_in, mean_around
+from earmark.extraction.hops import PAUSE, Mask, for_each_hop, hops_in, in_turn, mean_around
 
 # Probabilities. A turn must pass the first of each pair, and lasts while it stays above the second.
 AUDIBLE = 0.8, 0.4  # that someone speaks
 OVERLAP = 0.85, 0.75  # that two do, which gives the runner-up a turn as well
 BESIDE = 0.8, 0.5  # that the runner-up speaks
 
-PAUSE = 0.85  # seconds: a shorter gap is part of the turn
 SHORTEST = 0.2  # seconds in a turn
 
 
@@ -55,15 +53,12 @@ def _grades(rows: Array) -> Array:
     return np.sum(passes, 0, np.int8)
 
 
-def _in_turn(grades: Array) -> Mask:
-    inside = np.zeros(len(grades), np.bool)
-    for start, end in spans_of(grades > 0):
-        inside[start:end] = end - start >= hops_in(SHORTEST) and grades[start:end].max() > 1
-    for start, end in spans_of(~inside):
-        inside[start:end] = start > 0 and end < len(inside) and end - start < hops_in(PAUSE)
-    return inside
+def _turns(grades: Array) -> Mask:
+    """Everyone is taken to be silent before and after the recording, so that no turn is drawn out to its ends."""
+    grades = np.pad(grades, edge := hops_in(PAUSE))
+    return in_turn(grades > 1, grades > 0, SHORTEST)[edge:-edge]
 
 
 def share_out(claims: Iterable[Claims]) -> list[Mask]:
     """For each person and hop, whether they speak."""
-    return list(map(_in_turn, np.concatenate([_grades(rows) for rows in join(map(_smoothed, claims))], 1)))
+    return list(map(_turns, np.concatenate([_grades(rows) for rows in join(map(_smoothed, claims))], 1)))

@@ -15,8 +15,7 @@ from earmark.extraction.ledger import Ledger
 from earmark.extraction.loop import IN_FLIGHT, SHARED, Follower
 from earmark.extraction.turns import Turn, turns_of
 from earmark.extraction.verdict import Verdict, judge
-
-type Progress = Callable[[str, float, float | None], None]  # the pass, seconds done, seconds in all if known
+from earmark.progress import Progress
 
 LONGEST = 48 * 3600  # seconds
 FULL_SCALE = 1 - 2**-15

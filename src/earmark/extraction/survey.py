@@ -17,9 +17,9 @@ from earmark.audio.windows import Window
 from earmark.extraction.backbone import Backbone, Embeddings, Enrollment, Track, Vector
 from earmark.extraction.clustering import centres_of, cluster
 from earmark.extraction.floor import Claims, likeness_in, share_out
+from earmark.extraction.hops import hops_in, mean_around
 from earmark.extraction.ledger import Ledger, Record
 from earmark.extraction.loop import IN_FLIGHT, silence
-from earmark.extraction.verdict import hops_in, mean_around
 
 MOST_WINDOWS = 1200  # that are clustered: 80 minutes of speech, and past that an even sample of it
 SPOKEN = 0.7  # the share of a slice that must be speech...

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audio.activity import spans_of
-from earmark.audio.spectrum import HOP, RATE, Array
+from earmark.audio.spectrum import HOP
 from earmark.audio.windows import Window, join
 from earmark.extraction.backbone import Vector
 from earmark.extraction.census import Cast
+from earmark.extraction.hops import Mask, for_each_hop, in_turn, mean_around
 from earmark.extraction.ledger import Record
-
-type Mask = NDArray[np.bool]
 
 # Beliefs, as `Cast.belief` gives them.
 OPENS = 0.07  # a turn must reach this...
@@ -21,7 +20,6 @@ HOLDS = -0.03  # ...and lasts while it stays above this
 FINDS = 0.32  # what it takes to find, among other voices, a target who was never heard alone
 
 AUDIBLE = 0.07  # the probability of the target's speech below which no turn goes on
-PAUSE = 0.85  # seconds: a shorter gap is part of the turn
 FADE = 0.03  # seconds on each side of an edge
 
 
@@ -38,22 +36,6 @@ class Verdict:
         return cls(mean_around(mean_around(inside, FADE) > 0, FADE), alone, spans_of(inside))
 
 
-def hops_in(seconds: float) -> int:
-    return round(seconds * RATE / HOP)
-
-
-def mean_around(values: Vector | Mask, reach: float) -> Vector:
-    """The mean over `reach` seconds on each side."""
-    side = hops_in(reach)
-    sums = np.convolve(np.pad(values.astype(np.float32), side, "edge"), np.ones(2 * side + 1, np.float32), "valid")
-    return (sums / (2 * side + 1)).astype(np.float32)
-
-
-def for_each_hop(values: Vector, hops: int) -> Array:
-    places = (np.arange(hops) + 0.5) * len(values) / hops - 0.5
-    return np.interp(places, range(len(values)), values) if len(values) else np.zeros(hops)
-
-
 def _evidence(record: Record, cast: Cast) -> Window:
     """Three rows: the belief that the target speaks, whether they are audible, and whether they are alone."""
     _, speaking, overlap, noise, heard = record.estimate
@@ -68,19 +50,9 @@ def _evidence(record: Record, cast: Cast) -> Window:
     return Window(record.start // HOP, np.stack([belief, mean_around(speaking, 0.05), alone], dtype=np.float32))
 
 
-def _in_turn(belief: Vector, audible: Mask) -> Mask:
-    inside = np.zeros(len(belief), np.bool)
-    for start, end in spans_of(audible & (belief > HOLDS)):
-        inside[start:end] = belief[start:end].max() > OPENS
-    if inside.any():
-        for start, end in spans_of(~inside):
-            inside[start:end] = end - start < hops_in(PAUSE)
-    return inside
-
-
 def judge(records: Iterable[Record], cast: Cast) -> Verdict:
     belief, speaking, alone = np.concatenate(list(join(_evidence(record, cast) for record in records)), 1)
     audible = speaking > AUDIBLE
     # Erasing the person is worse than keeping a stranger, so it takes other voices to rule them out.
     is_there = len(cast.own) > 0 or len(cast.rivals) == 0 or bool((belief[audible] > FINDS * cast.clarity).any())
-    return Verdict.of(_in_turn(belief, audible & is_there), alone)
+    return Verdict.of(in_turn(belief > OPENS, (belief > HOLDS) & audible & is_there), alone)

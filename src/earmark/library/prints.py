@@ -1,7 +1,7 @@
 """Each voice's embedding by each model: made from its sound when first needed, and kept until that changes."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import batched
 from pathlib import Path
@@ -13,6 +13,7 @@ from earmark.audio.spectrum import RATE, Wave
 from earmark.errors import EarmarkError
 from earmark.library import records
 from earmark.library.database import transaction
+from earmark.progress import Progress
 from earmark.speakers.recogniser import Matrix, Recogniser, Vector
 
 MOST_CLIPS = 32  # of a voice in its embedding: about two minutes, past which nothing is gained
@@ -71,7 +72,7 @@ def damaged(path: Path) -> EarmarkError:
     return EarmarkError(f"{path} has a damaged embedding; export its voices, and import them into a new library")
 
 
-def all_prints(path: Path, recogniser: Recogniser, progress: Callable[[str, float, float], None]) -> Prints:
+def all_prints(path: Path, recogniser: Recogniser, progress: Progress) -> Prints:
     with transaction(path) as db:
         rows = db.execute("SELECT voice, seconds, vector FROM prints WHERE model = ?", (_model(recogniser),)).fetchall()
         missing = []

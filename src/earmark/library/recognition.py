@@ -13,7 +13,6 @@ from earmark.audio.narrowing import narrow_blocks
 from earmark.audio.reading import PathLike, Source, open_recording
 from earmark.audio.spectrum import RATE, Wave
 from earmark.errors import EarmarkError
-from earmark.extraction.pipeline import Progress
 from earmark.extraction.samples import SHORTEST
 from earmark.library import records
 from earmark.library.database import transaction
@@ -21,6 +20,7 @@ from earmark.library.prints import MOST_CLIPS, Print, all_prints, damaged, make_
 from earmark.library.recall import several, voice_named
 from earmark.library.records import Clip, Voice
 from earmark.library.shelf import Library
+from earmark.progress import Progress, unwatched
 from earmark.speakers.calibration import probability
 from earmark.speakers.loading import load_recogniser
 from earmark.speakers.recogniser import Recogniser, Vector
@@ -65,10 +65,6 @@ class Identification:
         return self.name is not None
 
 
-def _quiet(*_: object) -> None:
-    pass
-
-
 def _recogniser(model: Model) -> Recogniser:
     return load_recogniser(model) if isinstance(model, str | os.PathLike | None) else model
 
@@ -101,7 +97,9 @@ def _thinned(pieces: Iterable[Wave], most: int) -> list[Wave]:
     return records.spread(kept, most)
 
 
-def embed(audio: Source, sample_rate: int | None = None, *, model: Model = None, progress: Progress = _quiet) -> Vector:
+def embed(
+    audio: Source, sample_rate: int | None = None, *, model: Model = None, progress: Progress = unwatched
+) -> Vector:
     """A vector for the voice of the one person who speaks in `audio`.
 
     Args:
@@ -123,7 +121,7 @@ def enroll(
     *,
     library: PathLike | None = None,
     model: Model = None,
-    progress: Progress = _quiet,
+    progress: Progress = unwatched,
 ) -> Voice:
     """Keep one or a list of recordings of a person under `name`, beside any kept before. The rest is as for `embed`."""
     records.check_name(name)
@@ -146,7 +144,7 @@ def verify(
     *,
     library: PathLike | None = None,
     model: Model = None,
-    progress: Progress = _quiet,
+    progress: Progress = unwatched,
 ) -> Verification:
     """Whether two recordings are of one person. Either may be a name in the library. The rest is as for `embed`."""
 
@@ -163,7 +161,7 @@ def verify(
     return Verification(float(probability(evidence)), evidence, (known.seconds, heard.seconds))
 
 
-def search(heard: Print, library: Library, recogniser: Recogniser, progress: Progress = _quiet) -> Identification:
+def search(heard: Print, library: Library, recogniser: Recogniser, progress: Progress = unwatched) -> Identification:
     """Before listening, a stranger is as likely as all the voices together, so a larger library asks for more proof."""
     known = all_prints(library.path, recogniser, progress)
     if not known.voices:
@@ -188,7 +186,7 @@ def identify(
     *,
     library: PathLike | None = None,
     model: Model = None,
-    progress: Progress = _quiet,
+    progress: Progress = unwatched,
 ) -> Identification:
     """Which of the library's voices speaks in `audio`, if any. The arguments are as for `embed`."""
     speech, recogniser = _speech(audio, sample_rate, progress), _recogniser(model)

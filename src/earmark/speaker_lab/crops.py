@@ -13,14 +13,13 @@ from earmark.audio.activity import find_speech
 from earmark.audio.spectrum import HOP, RATE, Wave, padded
 from earmark.errors import EarmarkError
 from earmark.evaluation.corpora import Cut, Utterance, by_speaker
+from earmark.progress import Progress
 from earmark.speaker_lab.conditions import CHANCES, Conditions
 from earmark.speaker_lab.heads import Classes, Labels
 from earmark.speaker_lab.recipe import Recipe, stamp
 from earmark.speaker_lab.shelf import Shelf
 from earmark.speakers.systems.embedders import levelled
 from earmark.training.store import Store
-
-type Progress = Callable[[str, float, float], None]
 
 CROP = 2 * RATE
 STRETCH = 176 * HOP  # 2.8 s are read for a crop, since pauses are cut out

@@ -10,7 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from earmark.backbones.precision import quickly
-from earmark.speaker_lab.crops import Crops, Progress
+from earmark.progress import Progress
+from earmark.speaker_lab.crops import Crops
 from earmark.speaker_lab.descent import descend
 from earmark.speaker_lab.heads import HEADS, Labels
 from earmark.speaker_lab.shelf import Shelf

@@ -12,6 +12,7 @@ from earmark.audio.spectrum import RATE
 from earmark.errors import EarmarkError
 from earmark.evaluation.corpora import Cut, sounds_in
 from earmark.speaker_lab.trials import Trials
+from earmark.tables import text_of
 
 type Speech = tuple[Cut, ...]  # all one person's
 
@@ -21,10 +22,7 @@ KALDI = {"target": True, "nontarget": False}
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is not empty, after the words that say where it is."""
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise EarmarkError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    lines = text_of(path).splitlines()
     return ((f"{path}, line {number}", line.strip()) for number, line in enumerate(lines, 1) if line.strip())
 
 

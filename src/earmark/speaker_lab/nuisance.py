@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler  # type: ignore[import-untyped]
 
 from earmark.audio.spectrum import RATE, Wave
 from earmark.evaluation.corpora import Utterance
+from earmark.progress import Progress
 from earmark.speaker_lab.conditions import Conditions, through_codec
 from earmark.speaker_lab.metrics import errors_of
 from earmark.speaker_lab.scoring import Heard, hear, scores_of
@@ -70,7 +71,7 @@ def nuisance_report(
     waves: Sequence[Wave],
     conditions: Conditions,
     wanted: Sequence[str],
-    progress: Callable[[str, float, float], None],
+    progress: Progress,
 ) -> list[dict[str, Effect]]:
     """The enrolled side of each trial stays clean."""
 

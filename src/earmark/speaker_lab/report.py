@@ -12,9 +12,9 @@ from earmark.backbones.bandnet.shape import WINDOW
 from earmark.errors import EarmarkError
 from earmark.evaluation.corpora import Utterance
 from earmark.files import by_suffix, keep_apart, replacing
+from earmark.progress import Progress
 from earmark.speaker_lab.clips import clips_in, spread
 from earmark.speaker_lab.conditions import Conditions
-from earmark.speaker_lab.crops import Progress
 from earmark.speaker_lab.det import FORMATS, draw_det
 from earmark.speaker_lab.lists import Speech, read_trials
 from earmark.speaker_lab.nuisance import nuisance_report

@@ -14,8 +14,9 @@ from earmark.backbones.devices import require_torch
 from earmark.errors import EarmarkError
 from earmark.evaluation.corpora import Utterance, by_speaker
 from earmark.evaluation.rehearsal import FEWEST_SPEAKERS, takes_from, trials_among
+from earmark.progress import Progress
 from earmark.speaker_lab.clips import clips_in
-from earmark.speaker_lab.crops import Crops, Progress, draw_crops
+from earmark.speaker_lab.crops import Crops, draw_crops
 from earmark.speaker_lab.fitting import Fitting
 from earmark.speaker_lab.recipe import Recipe, stamp
 from earmark.speakers.calibration import fit_calibration

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from earmark.backbones.compiled import Runner, has_bf16, ov
-from earmark.errors import EarmarkError
+from earmark.backbones.bandnet.exchange import WEIGHT, weight_for
+from earmark.backbones.compiled import Runner, has_bf16, ov, rounded
 
 # Half of all the arithmetic. Each reads the output of `norm`, whose range is known, so no calibration is needed.
 GATED_CONVOLUTION = re.compile(r"(along_\w+|(grids|in_time)\.\d+)\.(gate|value)\.weight")
-LARGEST_WEIGHT = 63  # without VNNI, two products are summed in 16 bits, which eight-bit weights would overflow
 
 
 def _in_integers(convolution: Any, weight: np.ndarray) -> Any:
@@ -23,8 +22,8 @@ def _in_integers(convolution: Any, weight: np.ndarray) -> Any:
         high = np.float32(weight.shape[1] ** 0.5)
         low = -high * np.float32(128 / 127)
         transposed.input(0).replace_source_output(ops.fake_quantize(normed, low, high, low, high, 256).output(0))
-    step = np.abs(weight).max((1, 2, 3), keepdims=True) / LARGEST_WEIGHT + 1e-12
-    return ops.multiply(ops.convert(ov.op.Constant(np.round(weight / step).astype(np.int8)), np.float32), step)
+    whole, steps = rounded(weight)
+    return ops.multiply(ops.convert(ov.op.Constant(whole), np.float32), steps)
 
 
 def compiled(graph: Path, weights: Mapping[str, np.ndarray]) -> Runner:
@@ -32,10 +31,9 @@ def compiled(graph: Path, weights: Mapping[str, np.ndarray]) -> Runner:
     model = ov.Core().read_model(graph.read_bytes())
     integers = platform.machine().lower() in ("x86_64", "amd64") and not has_bf16()
     for parameter in model.get_parameters():
-        if (name := parameter.friendly_name.removeprefix("network.")) != parameter.friendly_name:
-            if name not in weights or weights[name].shape != tuple(parameter.shape):
-                raise EarmarkError(f"the model's weights do not fit its network: {name} is missing or misshapen")
-            weight, users = weights[name].astype(np.float32), parameter.output(0).get_target_inputs()
+        if (name := parameter.friendly_name).startswith(WEIGHT):
+            weight = weight_for(name, parameter.shape, weights).astype(np.float32)
+            users = parameter.output(0).get_target_inputs()
             if integers and users and GATED_CONVOLUTION.search(name):
                 fixed = _in_integers(users.pop().get_node(), weight)
             else:

@@ -13,6 +13,7 @@ from earmark.backbones.bandnet.layers import norm
 from earmark.backbones.bandnet.listener import Listener
 from earmark.backbones.bandnet.network import Bandnet, Block, Enrollment
 from earmark.backbones.bandnet.shape import FRAMES, FRAMES_PER_SLICE, RECENT, Size
+from earmark.checkpoints import filled
 
 
 class Pass(nn.Module):
@@ -93,7 +94,4 @@ class SeparateRecent(Pass):
 
 
 def network_from(size: Size, weights: Mapping[str, np.ndarray]) -> Bandnet:
-    with torch.random.fork_rng([]):  # building a network draws numbers, and the caller's seed is not ours to move
-        network = Bandnet(size)
-    network.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
-    return network.to(memory_format=torch.channels_last).eval()
+    return filled(lambda: Bandnet(size), weights, "Bandnet").to(memory_format=torch.channels_last)

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from earmark.audio.spectrum import Array
-from earmark.backbones.compiled import ov
+from earmark.backbones.compiled import ov, rounded
 
 type Node = Any
 
 op = ov.opset13
-LARGEST_WEIGHT = 63  # AVX2 adds pairs of 8-bit products in 16 bits, which weights of 7 bits cannot overflow
 ZERO = 127  # the byte that stands for it, and also the steps from there to either end
 
 
@@ -27,8 +26,7 @@ def linear(rows: Node, weight: Array, bias: Array, *, bounded: bool = False) -> 
     if not bounded:
         peaks = op.reduce_max(op.abs(rows), [1], True) + fixed(1e-20)
         return linear(rows * (fixed(1) / peaks), weight, 0 * bias, bounded=True) * peaks + fixed(bias)
-    steps = np.abs(weight).max(1, keepdims=True) / LARGEST_WEIGHT + 1e-30
-    whole = np.round(weight / steps).astype(np.int8)
+    whole, steps = rounded(weight)
     kernel = op.convert(op.constant(whole[..., None, None]), np.float32) * fixed(steps[..., None, None] / ZERO)
     # On AVX2 only a convolution gains from 8 bits. OpenVINO takes both transposes as a mere layout.
     image = op.transpose(reshaped(rows, 1, 1, -1, weight.shape[1]), [0, 3, 1, 2])
