@@ -26,5 +26,9 @@ def test_three_people_are_found_with_their_turns(found):
         assert (start + 0.3) // TURN == (end - 0.3) // TURN in slots
 
 
+def test_sound_that_is_played_again_adds_nobody():
+    assert len(earmark.people(np.tile(MEETING, 3), RATE)) == 3
+
+
 def test_silence_holds_nobody():
     assert earmark.people(np.zeros(10 * RATE), RATE) == []

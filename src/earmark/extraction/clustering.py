@@ -79,6 +79,20 @@ class _Pairs:
         return distances
 
 
+def first_hearings(slices: Track, places: Labels) -> Labels:
+    """The rows that are not an earlier sound played again, which would be so like itself as to pass for a person.
+
+    Only the same sound is as like a slice as its neighbour is, with whom it shares four fifths.
+    """
+    neighbours = np.vecdot(slices[:-1], slices[1:])[np.diff(places) == 1]
+    same = np.quantile(neighbours, 0.25) if len(neighbours) else np.inf
+    repeats = [
+        ((slices[rows] @ slices[: rows[-1]].T > same) & (places[rows, None] - places[: rows[-1]] >= SHARING)).any(1)
+        for rows in np.array_split(np.arange(len(slices)), len(slices) // 256 + 1)
+    ]
+    return np.flatnonzero(~np.concatenate(repeats))
+
+
 def cluster(slices: Track, places: Labels, smallest: float, count: int | None = None) -> Labels:
     """A person's number for each slice.
 

@@ -15,7 +15,7 @@ from earmark.audio.activity import is_still, spans_of
 from earmark.audio.spectrum import HOP, RATE, Wave
 from earmark.audio.windows import Window
 from earmark.extraction.backbone import Backbone, Embeddings, Enrollment, Track, Vector
-from earmark.extraction.clustering import centres_of, cluster
+from earmark.extraction.clustering import centres_of, cluster, first_hearings
 from earmark.extraction.floor import Claims, likeness_in, share_out
 from earmark.extraction.hops import hops_in, mean_around
 from earmark.extraction.ledger import Ledger, Record
@@ -83,8 +83,9 @@ def _voices(ledger: Ledger, count: int | None) -> Track | None:
     places, overlaps, seconds = np.array(rows).T
     # Where people always talk over each other, the least crowded moments have to do.
     lone = overlaps <= max(TALKED_OVER, float(np.quantile(overlaps, 0.3)))
-    chosen = np.stack(slices)[lone]
-    return centres_of(chosen, cluster(chosen, places[lone].astype(np.intp), LEAST_SAID / seconds.mean(), count))
+    chosen, places = np.stack(slices)[lone], places[lone].astype(np.intp)
+    new = first_hearings(chosen, places)
+    return centres_of(chosen[new], cluster(chosen[new], places[new], LEAST_SAID / seconds.mean(), count))
 
 
 def _stretches(record: Record, voices: Track) -> Iterator[tuple[int, Stretch]]:
