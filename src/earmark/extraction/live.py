@@ -93,7 +93,8 @@ class Relay:
             return Record.of(self.follower.glance(window))._replace(start=0)
         trail = place.trail or self.slider.blank()
         place.trail, estimate, speakers = self.slider.slide(trail, window.samples, stride, memory.recall)
-        return Record(0, estimate, speakers)
+        # Only the window's end is given out, and after a change of turn the whole estimate says little about that.
+        return Record(0, estimate, np.vstack([speakers[-1:], speakers[1:]]))
 
     def _voice(self, stride: int) -> Wave:
         """At the end of the last window."""
