@@ -1,5 +1,6 @@
 """The bundled network, on each runtime."""
 
+import platform
 import subprocess
 import sys
 
@@ -11,7 +12,9 @@ from safetensors.numpy import save_file
 
 from earmark import EarmarkError
 from earmark.assets import BUNDLED
-from earmark.backbones.bandnet.backbone import BandnetBackbone, with_torch
+from earmark.backbones import compiled
+from earmark.backbones.bandnet import graph
+from earmark.backbones.bandnet.backbone import BandnetBackbone, with_openvino, with_torch
 from earmark.backbones.bandnet.passes import Listen, Separate, network_from
 from earmark.backbones.bandnet.shape import SIZES, WINDOW
 from earmark.extraction.backbone import Enrollment
@@ -83,3 +86,16 @@ def test_a_bad_model_is_named(tmp_path, write, message):
     write(tmp_path / "model.safetensors")
     with pytest.raises(EarmarkError, match=message):
         load_model(tmp_path / "model.safetensors", "cpu")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 runs in integers")
+def test_a_cpu_without_bfloat16_multiplies_bytes_and_gives_nearly_the_same(monkeypatch):
+    for module in (graph, compiled):
+        monkeypatch.setattr(module, "has_bf16", lambda: False)
+    size, weights = read_model(BUNDLED)
+    backbone = with_openvino(weights)
+    assert snr(separated(backbone).wave, separated(with_torch(size, weights, "cpu")).wave) > 40
+    with backbone._separate._request() as request:
+        layers = [op.get_rt_info() for op in request.get_compiled_model().get_runtime_model().get_ops()]
+    kinds = [layer["runtimePrecision"].astype(str) for layer in layers if layer["layerType"] == "Convolution"]
+    assert sum(kind in ("i8", "u8") for kind in kinds) == 4 * len(SIZES[size].head)

@@ -94,6 +94,14 @@ def test_a_name_in_a_table_is_the_same_however_its_accents_are_encoded(files):
     assert sexes_from(path)("Zoe\u0308") == "f"
 
 
+@pytest.mark.parametrize(
+    ("outputs", "role"), [(("-o", "link.wav"), "an input"), (("-o", "a.wav", "--rest", "A.wav"), "another output")]
+)
+def test_another_name_for_a_file_is_the_same_file(files, command, outputs, role):
+    Path("link.wav").hardlink_to("sample.wav")
+    assert command(*EXTRACT, *outputs) == (1, "", f"earmark: cannot write {files / outputs[-1]}: it is also {role}\n")
+
+
 def test_a_model_whose_end_is_zeros_is_refused(files, command):
     write_model(path := Path("model"), *read_model(BUNDLED))
     path.write_bytes(path.read_bytes()[:-4096] + bytes(4096))
@@ -157,6 +165,15 @@ def test_a_full_disk_is_blamed_for_the_file_that_it_stopped(files, monkeypatch, 
     script = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8)); import earmark.__main__"
     run = subprocess.run([sys.executable, "-Bc", script, *arguments], capture_output=True, text=True, timeout=120)
     assert run.stderr == f"earmark: cannot write {arguments[-1]}: File too large\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce this limit")
+def test_a_low_cap_on_memory_gets_one_line(files):
+    script = "import resource; resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9)); import earmark.__main__"
+    arguments = [sys.executable, "-c", script, *EXTRACT, "-o", "out.wav", "--device", "cpu"]
+    run = subprocess.run(arguments, capture_output=True, text=True, timeout=120)
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1)
+    assert "not enough memory" in run.stderr
 
 
 @posix_only

@@ -1,5 +1,6 @@
 """Running one of our own graphs on the CPU with OpenVINO, in bfloat16 where the CPU has it."""
 
+import mmap
 import os
 import sys
 from collections.abc import Iterator
@@ -11,9 +12,20 @@ from typing import Any
 import numpy as np
 
 from earmark.audio.spectrum import Array
+from earmark.errors import EarmarkError
 
 STREAMS = 2  # windows in flight: one for each core wastes less than all cores on one
 LARGEST_WEIGHT = 63  # AVX2 adds pairs of 8-bit products in 16 bits, which weights of 7 bits cannot overflow
+ADDRESS_SPACE = 1_500_000_000  # bytes, mostly reserved for threads and never used
+
+
+def _check_address_space() -> None:
+    """When it runs out, OpenVINO aborts or hangs."""
+    if sys.platform != "win32":
+        try:
+            mmap.mmap(-1, ADDRESS_SPACE, mmap.MAP_PRIVATE, prot=0).close()
+        except OSError as error:
+            raise EarmarkError("there is not enough memory: allow 2 GB or more of address space (ulimit -v)") from error
 
 
 def _openvino_without_telemetry() -> Any:
@@ -28,6 +40,7 @@ def _openvino_without_telemetry() -> Any:
             del modules[converter]
 
 
+_check_address_space()
 ov = _openvino_without_telemetry()
 
 
