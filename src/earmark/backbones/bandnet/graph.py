@@ -11,7 +11,7 @@ import numpy as np
 from earmark.backbones.bandnet.exchange import WEIGHT, weight_for
 from earmark.backbones.compiled import Runner, has_bf16, ov, rounded
 
-# Half of all the arithmetic. Each reads the output of `norm`, whose range is known, so no calibration is needed.
+# Most of the arithmetic. Each reads the output of `norm`, whose range is known, so no calibration is needed.
 GATED_CONVOLUTION = re.compile(r"(along_\w+|(grids|in_time)\.\d+)\.(gate|value)\.weight")
 
 
