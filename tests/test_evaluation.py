@@ -13,8 +13,10 @@ from clips import ITALIAN, RATE, READER, RUSSIAN, SAMPLE, TALK, TRUTH, decibels,
 
 from earmark import EarmarkError
 from earmark.evaluation.intelligibility import stoi
+from earmark.evaluation.journal import Journal
 from earmark.evaluation.scenes import Scene, Span, read_scene, scenes_in, write_scene
 from earmark.evaluation.scoring import overlap_scores, scene_scores, summary
+from earmark.models import load_model
 
 
 @pytest.fixture
@@ -126,3 +128,10 @@ def test_spans_are_read_as_people_save_them(tmp_path, text):
     (folder / "spans.tsv").write_text(text.replace("2", "two"))
     with pytest.raises(EarmarkError, match=r"spans\.tsv, line \d: give seconds"):
         read_scene(folder)
+
+
+def test_an_evaluation_begun_without_integers_goes_on_with_them(files, command):
+    write_scene(Path("scenes/0"), Scene(TALK[: 2 * RATE], SAMPLE, TRUTH[: 2 * RATE], [Span(0, 2 * RATE, "overlap")]))
+    Path("out").mkdir()
+    Journal(Path("out/journal.jsonl"), load_model(integers=False))
+    assert command("evaluate", "scenes", "-o", "out", "--jobs", 1)[::2] == (0, "")

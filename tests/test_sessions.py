@@ -149,7 +149,7 @@ def test_the_command_on_two_processes_gives_the_same_as_on_one(listed, command):
 def test_a_stopped_run_does_only_what_is_left(listed, files):
     def run(backbone, tests=None):
         trials = trials_of(tests or find_tests(listed), [system("static")], each_start=True)
-        return run_trials(trials, lambda: backbone, 1, files, lambda *_: None).figures, backbone.separated
+        return run_trials(trials, lambda **_: backbone, 1, files, lambda *_: None).figures, backbone.separated
 
     (figures, whole), journal = run(Halving()), Path("journal.jsonl")
     assert run(Halving()) == (figures, 1)  # the one is to recognise the model

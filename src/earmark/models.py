@@ -55,10 +55,11 @@ def _is_safetensors(path: Path) -> bool:
         return file.read(10)[8:] == b'{"'
 
 
-def _backbone(path: Path, device: str, exact: bool) -> Backbone | Separator:
+def _backbone(path: Path, device: str, exact: bool, integers: bool) -> Backbone | Separator:
     size, weights = read_model(path)
     if size in bandnet.SIZES:
-        return with_openvino(weights) if (size, device) == ("small", "cpu") else with_torch(size, weights, device)
+        is_exported = (size, device) == ("small", "cpu")
+        return with_openvino(weights, integers) if is_exported else with_torch(size, weights, device)
     require_torch("TF-GridNet", "paper")
     from earmark.backbones.gridnet.separator import GridSeparator, network_from, quickened
 
@@ -102,17 +103,17 @@ def _loaded(part: Any, load: Callable[..., Any], *how: object) -> Any:
     return _shared(load, part, part.stat().st_mtime_ns if part.exists() else 0, *how)
 
 
-def load_model(model: Model = None, device: Device = "auto") -> Backbone:
+def load_model(model: Model = None, device: Device = "auto", *, integers: bool = True) -> Backbone:
     """The bundled model, or the one named. Each file is compiled once and then shared."""
     parts, place = Parts.of(model), pick_device(device)
     backbone, speaker, emotion = (_found(part, parts.download) for part in parts.chosen)
     with _loading:
         speaker, emotion = _loaded(speaker, _speaker_encoder, place), _loaded(emotion, _emotion_encoder, place)
-        backbone = _loaded(BUNDLED if backbone is None else backbone, _backbone, place, parts.exact)
+        backbone = _loaded(BUNDLED if backbone is None else backbone, _backbone, place, parts.exact, integers)
         if not hasattr(backbone, "separate"):
             if not (hasattr(backbone, "enroll") and hasattr(backbone, "extract")):
                 raise EarmarkError("a backbone needs the methods `enroll` and `extract`")
-            backbone = WithSeparator(_loaded(BUNDLED, _backbone, place, False), backbone)
+            backbone = WithSeparator(_loaded(BUNDLED, _backbone, place, False, integers), backbone)
     if not all(encoder is None or callable(encoder) for encoder in (speaker, emotion)):
         raise EarmarkError("an encoder must be a function from a wave to a vector")
     fitted: Backbone = backbone if speaker is None and emotion is None else WithEncoders(backbone, speaker, emotion)

@@ -40,7 +40,10 @@ def _signature(backbone: Backbone) -> list[float]:
 
 
 class Journal:
-    """A line of JSON for each trial, below one that says which model made them."""
+    """A line of JSON for each trial, below one that says which model made them.
+
+    That model is known by its answers in floating point, since rounding moves them as far as a little training does.
+    """
 
     def __init__(self, path: Path, backbone: Backbone) -> None:
         self._path, signature = path, _signature(backbone)

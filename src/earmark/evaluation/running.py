@@ -23,10 +23,11 @@ def _work(load: Callable[[], Backbone], keyed: tuple[str, Trial]) -> list[Row]:
 
 
 def run_trials(
-    trials: Sequence[Trial], load: Callable[[], Backbone], jobs: int, folder: Path | None, progress: Progress
+    trials: Sequence[Trial], load: Callable[..., Backbone], jobs: int, folder: Path | None, progress: Progress
 ) -> Results:
+    """`load` takes `load_model`'s keywords."""
     backbone = load()
-    journal = Journal(folder / "journal.jsonl", backbone) if folder else None
+    journal = Journal(folder / "journal.jsonl", load(integers=False)) if folder else None
     done: dict[str, list[Row]] = journal.done if journal else {}
     digests = {name: digest(test) for name, test in {name_of(trial.test): trial.test for trial in trials}.items()}
     # The point of a sweep at the usual settings has the key of the plain mode, and so is run once.

@@ -55,12 +55,12 @@ class BandnetBackbone:
         return self.prepare(mixture)(recall)
 
 
-def with_openvino(weights: Mapping[str, np.ndarray]) -> BandnetBackbone:
+def with_openvino(weights: Mapping[str, np.ndarray], integers: bool = True) -> BandnetBackbone:
     from earmark.backbones.bandnet.graph import compiled
 
     def passes(graphs: tuple[Path, ...]) -> list[Callable[..., list[Array]]]:
         with ThreadPoolExecutor() as pool:
-            return list(pool.map(compiled, graphs, [weights] * len(graphs)))
+            return list(pool.map(lambda graph: compiled(graph, weights, integers), graphs))
 
     @cache
     def slider() -> Slider:

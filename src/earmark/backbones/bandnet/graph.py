@@ -26,10 +26,10 @@ def _in_integers(convolution: Any, weight: np.ndarray) -> Any:
     return ops.multiply(ops.convert(ov.op.Constant(whole), np.float32), steps)
 
 
-def compiled(graph: Path, weights: Mapping[str, np.ndarray]) -> Runner:
+def compiled(graph: Path, weights: Mapping[str, np.ndarray], integers: bool = True) -> Runner:
     """The graph's inputs named `network.*` are fixed to `weights`."""
     model = ov.Core().read_model(graph.read_bytes())
-    integers = platform.machine().lower() in ("x86_64", "amd64") and not has_bf16()
+    integers &= platform.machine().lower() in ("x86_64", "amd64") and not has_bf16()
     for parameter in model.get_parameters():
         if (name := parameter.friendly_name).startswith(WEIGHT):
             weight = weight_for(name, parameter.shape, weights).astype(np.float32)
