@@ -95,7 +95,12 @@ def test_a_name_in_a_table_is_the_same_however_its_accents_are_encoded(files):
 
 
 @pytest.mark.parametrize(
-    ("outputs", "role"), [(("-o", "link.wav"), "an input"), (("-o", "a.wav", "--rest", "A.wav"), "another output")]
+    ("outputs", "role"),
+    [
+        (("-o", "link.wav"), "an input"),
+        (("-o", "nowhere/../sample.wav"), "an input"),
+        (("-o", "a.wav", "--rest", "A.wav"), "another output"),
+    ],
 )
 def test_another_name_for_a_file_is_the_same_file(files, command, outputs, role):
     Path("link.wav").hardlink_to("sample.wav")

@@ -102,10 +102,11 @@ def suffix_of(format: str, choices: Collection[str]) -> str:
 
 def _identity(path: Path) -> Hashable:
     """The same for every name of one file. Many disks ignore case, so for a file yet to be made this does too."""
+    real = os.path.realpath(path)  # first, as in writing: `missing/../a` cannot be opened, yet would replace `a`
     with suppress(OSError):
-        if (status := path.stat()).st_ino:  # some network drives have no numbers
+        if (status := Path(real).stat()).st_ino:  # some network drives have no numbers
             return status.st_dev, status.st_ino
-    return os.path.realpath(path).casefold()
+    return real.casefold()
 
 
 def keep_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
