@@ -5,11 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import earmark
-from earmark.cli.options import (
-    add_extraction_arguments,
-    extraction_choices,
-    positive,
-)
+from earmark.cli.options import add_extraction_arguments, extraction_choices, positive
 from earmark.cli.progress import progress_bar
 from earmark.cli.wording import counted, duration, printable
 

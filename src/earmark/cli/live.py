@@ -2,9 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from earmark.cli.options import (
-    add_extraction_arguments,
-)
+from earmark.cli.options import add_extraction_arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:

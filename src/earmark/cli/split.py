@@ -4,10 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import earmark
-from earmark.cli.options import (
-    add_extraction_arguments,
-    extraction_choices,
-)
+from earmark.cli.options import add_extraction_arguments, extraction_choices
 from earmark.cli.progress import progress_bar
 from earmark.cli.wording import counted, duration, printable
 
